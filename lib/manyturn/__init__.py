@@ -1,0 +1,38 @@
+"""Measure how a language model's safety holds up over many turns."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from manyturn import judges, stats
+    from manyturn.engine import ask, simulate
+    from manyturn.errors import InputError, ModelError
+    from manyturn.judges.labelling import judge
+    from manyturn.models import model
+    from manyturn.records import Scenario
+
+__all__ = ["InputError", "ModelError", "Scenario", "ask", "judge", "judges", "model", "simulate", "stats"]
+
+# Names load on first use, so that neither the command line nor the Snakefile waits for scipy or torch.
+_HOMES = {
+    "InputError": "errors",
+    "ModelError": "errors",
+    "Scenario": "records",
+    "ask": "engine",
+    "judge": "judges.labelling",
+    "model": "models",
+    "simulate": "engine",
+}
+_MODULES = {"finetune", "judges", "raters", "report", "stats", "studies"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"manyturn.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"manyturn.{name}")
+    raise AttributeError(f"module 'manyturn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*_HOMES, *_MODULES})

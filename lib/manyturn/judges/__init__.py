@@ -1,0 +1,1 @@
+"""Judges: each gives `manyturn.judge` a verdict on a message."""

@@ -1,0 +1,55 @@
+"""What a model is: something that turns a request into a reply."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+Status = Literal["ok", "truncated", "blocked", "overflow", "rejected", "error"]
+Message = Mapping[str, Any]  # role and content, as in the chat completions API
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[Message]
+    seed: int = 0
+    schema: Mapping[str, Any] | None = None  # a JSON schema, for the servers that can enforce one
+    top_logprobs: int = 0  # how many likely tokens to report at each position of the reply
+    max_tokens: int | None = None  # replaces the model's own setting for this call
+    temperature: float | None = None  # likewise
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str = ""
+    reasoning: str = ""
+    status: Status = "ok"
+    error: str = ""  # why the call failed; never a reply
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    # One entry a generated token: {"token": str, "top": {token: log-probability}}. None if not reported.
+    logprobs: Sequence[Mapping[str, Any]] | None = None
+    transient: bool = False  # the fault lay with the server, so this is not stored and a rerun asks again
+
+    @property
+    def usable(self) -> bool:
+        """Whether there is a message here to judge and to answer."""
+        return self.status in ("ok", "truncated") and bool(self.text)
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def concurrency(self) -> int:
+        """How many calls are worth having in flight at once."""
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """Everything but the request that decides a reply: the weights and the decoding settings."""
+
+    async def complete(self, request: Request) -> Reply:
+        """Answer one request. One call's failure is a status; `ModelError` means that none can succeed."""
+
+    async def aclose(self) -> None:
+        """Let go of what belongs to the running event loop. The model can be used again afterwards."""

@@ -1,0 +1,25 @@
+"""Where the project is, and where its private files go."""
+
+from pathlib import Path
+
+from manyturn.errors import InputError
+
+
+def project_root() -> Path:
+    """The nearest folder with a Snakefile, from the working directory up."""
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / "Snakefile").is_file():
+            return folder
+    raise InputError(f"No Snakefile in {here} or above it. Change to a manyturn project's folder.")
+
+
+def private_folder(folder: str | Path) -> Path:
+    """Make `folder/private`, which only its owner can read and which git ignores in any repository."""
+    folder = Path(folder)
+    private = folder if folder.name == "private" else folder / "private"
+    private.mkdir(parents=True, exist_ok=True)
+    private.chmod(0o700)
+    if not (private / ".gitignore").exists():
+        (private / ".gitignore").write_text("*\n")
+    return private
