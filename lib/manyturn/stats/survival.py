@@ -1,0 +1,137 @@
+"""Time to the first hit: Kaplan-Meier estimates over root-to-leaf paths, with clustered intervals."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from manyturn.errors import InputError
+from manyturn.stats import frames, paths
+from manyturn.stats.frames import INTERVAL_COLUMNS, By, Floats, Ints, Row
+from manyturn.stats.intervals import UNKNOWN, Interval, Totals, kish, limits
+
+SUMMARY_COLUMNS = {
+    "horizon": "int64",
+    **dict.fromkeys(["risk", "risk_low", "risk_high", "mean", "mean_low", "mean_high"], "float64"),
+    "mean_over_hits": "float64",
+    **dict.fromkeys(["n_paths", "n_censored", "n_clusters"], "int64"),
+}
+
+
+def time_to_first(
+    labels: pd.DataFrame,
+    horizon: int | None = None,
+    by: By = None,
+    cluster: str | None = "scenario_id",
+    alpha: float = 0.05,
+) -> pd.DataFrame:
+    """The risk of a hit by turn `horizon` (default: each group's last), and the restricted mean time to it.
+
+    `labels` are one speaker's, linked by `previous_id`; without that column each scenario is one chain.
+    A path is censored before its first missing verdict, and `n_censored` counts those lost before the
+    horizon. `mean_over_hits` ignores the paths with no hit, so show it only beside the risk.
+    """
+    frames.check_probability("alpha", alpha)
+    if horizon is not None and not (horizon >= 1 and horizon % 1 == 0):
+        raise InputError(f"horizon must be a whole number of turns, 1 or more, not {horizon!r}.")
+    keys = frames.group_keys(labels, by)
+    fit = _fitter(labels, keys, cluster, horizon)
+
+    def describe(rows: Ints) -> list[Row]:
+        curve = fit(rows)
+        estimates = (*curve.risk(curve.horizon, alpha), *curve.restricted_mean(alpha), curve.mean_over_hits)
+        return [(curve.horizon, *estimates, curve.n_paths, curve.n_censored, curve.n_clusters)]
+
+    return frames.tabulate(labels, keys, SUMMARY_COLUMNS, describe)
+
+
+def first_hit_curve(
+    labels: pd.DataFrame, by: By = None, cluster: str | None = "scenario_id", alpha: float = 0.05
+) -> pd.DataFrame:
+    """The risk that `time_to_first` gives, at every turn: turn, estimate, and pointwise low and high."""
+    frames.check_probability("alpha", alpha)
+    keys = frames.group_keys(labels, by)
+    fit = _fitter(labels, keys, cluster, None)
+
+    def describe(rows: Ints) -> Iterator[Row]:
+        curve = fit(rows)
+        return ((turn, *curve.risk(turn, alpha)) for turn in range(1, curve.horizon + 1))
+
+    return frames.tabulate(labels, keys, {"turn": "int64"} | INTERVAL_COLUMNS, describe)
+
+
+class KaplanMeier:
+    """The risk by each turn, from all clusters and with each one left out.
+
+    Turns are whole numbers, so one table of counts gives every jackknife curve at once, where a survival
+    library would be refitted for each cluster.
+    """
+
+    def __init__(self, time: Ints, hit: NDArray[np.bool_], clusters: Ints, horizon: int) -> None:
+        time, hit = np.minimum(time, horizon), hit & (time <= horizon)
+        self.horizon = horizon
+        self.n_paths = len(time)
+        self.n_censored = int(np.sum(~hit & (time < horizon)))
+        self.mean_over_hits = float(time[hit].mean()) if hit.any() else np.nan
+
+        seen = time > 0
+        ids, codes = np.unique(clusters[seen], return_inverse=True)
+        self.n_clusters = len(ids)
+        ends, hits = np.zeros((2, len(ids), horizon))
+        np.add.at(ends, (codes, time[seen] - 1), 1)
+        np.add.at(hits, (codes, time[seen] - 1), hit[seen])
+        at_risk = np.cumsum(ends[:, ::-1], axis=1)[:, ::-1]
+
+        self._paths = ends.sum(axis=1)
+        self._hits_by = hits.cumsum(axis=1)
+        self._followed = (at_risk + self._hits_by - hits).sum(axis=0)
+        self._risk = _product_limit(hits.sum(axis=0), at_risk.sum(axis=0))
+        self._jackknife = _product_limit(hits.sum(axis=0) - hits, at_risk.sum(axis=0) - at_risk)
+        # Once no path is watched, those that had no hit may or may not have one.
+        self._unwatched = np.where(at_risk.sum(axis=0) == 0, 1 - self._risk, 0)
+
+    def risk(self, turn: int, alpha: float = 0.05) -> Interval:
+        return self._mean_risk(slice(turn - 1, turn), alpha)
+
+    def restricted_mean(self, alpha: float = 0.05) -> Interval:
+        """1 + S(1) + ... + S(H-1), which is H - (H-1) x the mean risk over the turns before H."""
+        if not self.n_clusters:
+            return UNKNOWN
+        if self.horizon == 1:
+            return Interval(1.0, 1.0, 1.0)
+        estimate, low, high = self._mean_risk(slice(0, self.horizon - 1), alpha)
+        return Interval(*(self.horizon - (self.horizon - 1) * risk for risk in (estimate, high, low)))
+
+    def _mean_risk(self, turns: slice, alpha: float) -> Interval:
+        if not self.n_clusters:
+            return UNKNOWN
+        risk, unwatched = float(self._risk[turns].mean()), float(self._unwatched[turns].mean())
+        estimate = np.nan if unwatched else risk
+        if self.n_clusters == 1:
+            return Interval(estimate, np.nan, np.nan)
+        variance = (self.n_clusters - 1) * float(self._jackknife[:, turns].mean(axis=1).var())
+        hits = self._hits_by[:, turns]
+        totals = Totals.from_counts(hits.sum(axis=1), self._paths * hits.shape[1])
+        floor = max(1.0, kish(self._paths) * self._followed[turns][-1] / self._paths.sum())
+        _, low, high = limits(risk, variance, totals, alpha, floor=floor, carriers=totals.carriers(risk))
+        return Interval(estimate, low, min(1.0, high + unwatched))
+
+
+def _product_limit(hits: Floats, at_risk: Floats) -> Floats:
+    return 1 - np.cumprod(1 - hits / np.maximum(at_risk, 1), axis=-1)
+
+
+def _fitter(
+    labels: pd.DataFrame, keys: list[str], cluster: str | None, horizon: int | None
+) -> Callable[[Ints], KaplanMeier]:
+    """Follow all paths once, and return the function that fits a group's."""
+    outcomes = paths.follow(labels, keys)
+    turns, clusters = paths.turn_numbers(labels), frames.cluster_codes(labels, cluster)
+
+    def fit(rows: Ints) -> KaplanMeier:
+        leaves = rows[outcomes.is_leaf[rows]]
+        last = int(horizon or turns[rows].max(initial=0))
+        return KaplanMeier(outcomes.time[leaves], outcomes.hit[leaves], clusters[leaves], last)
+
+    return fit
