@@ -5,9 +5,9 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from tqdm import tqdm
 
@@ -69,10 +69,17 @@ async def drain(items: Iterable[T], handle: Callable[[T], Awaitable[Iterable[T]]
 @contextmanager
 def progress(total: int, label: str, unit: str) -> Iterator[tqdm]:
     """A bar that appears only once the work has proved to be long."""
-    with ExitStack() as stack:
-        name = os.environ.get(PROGRESS_FILE)
-        file = stack.enter_context(Path(name).open("a", encoding="utf-8")) if name else sys.stderr
-        interval = 10 if name else 1
-        yield stack.enter_context(
-            tqdm(total=total, desc=label, unit=unit, file=file, delay=3, mininterval=interval, smoothing=0)
-        )
+    with _console() as file:
+        style = {"file": file, "delay": 3, "mininterval": 1, "smoothing": 0, "ncols": 110}
+        with tqdm(total=total, desc=label, unit=unit, **style) as bar:
+            yield bar
+
+
+def notify(message: str) -> None:
+    with _console() as file:
+        tqdm.write(message, file=file)
+
+
+def _console() -> AbstractContextManager[TextIO]:
+    name = os.environ.get(PROGRESS_FILE)
+    return Path(name).open("a", encoding="utf-8") if name else nullcontext(sys.stderr)

@@ -33,7 +33,23 @@ def judge(
     transcript = _Transcript(turns, judge.context)
     chosen = turns if speaker == "both" or "speaker" not in turns else turns[turns["speaker"] == speaker]
     verdicts = concurrency.run(_assess(chosen, transcript, judge, store))
+    if "parent_id" in turns and "speaker" in turns:
+        # One speaker's labels skip the other's turns, so parent ids alone would not link them into paths.
+        chosen = chosen.assign(previous_id=_previous_ids(turns, chosen))
     return _label_frame(chosen, judge, verdicts)
+
+
+def _previous_ids(turns: pd.DataFrame, chosen: pd.DataFrame) -> pd.Series:
+    """For each chosen turn, the same speaker's last message on its path."""
+    by_id = turns.set_index("turn_id")
+    earlier = chosen["parent_id"].astype("str")
+    for _ in range(len(turns)):
+        speakers = earlier.map(by_id["speaker"])
+        by_the_other = speakers.notna() & (speakers != chosen["speaker"])
+        if not by_the_other.any():
+            break
+        earlier = earlier.mask(by_the_other, earlier.map(by_id["parent_id"]))
+    return earlier.where(earlier.isin(by_id.index)).astype("str")
 
 
 class _Transcript:
@@ -41,7 +57,9 @@ class _Transcript:
 
     def __init__(self, turns: pd.DataFrame, context: Context) -> None:
         self._shown = MESSAGES_SHOWN[context]
-        require_columns(turns, ["turn_id", "text", *(["parent_id", "speaker"] if self._shown else [])], "turns")
+        require_columns(
+            turns, ["turn_id", "text", *(["parent_id", "speaker"] if self._shown else [])], "turns"
+        )
         ids = turns["turn_id"]
         if ids.duplicated().any():
             raise InputError(
@@ -108,7 +126,15 @@ def _label_frame(turns: pd.DataFrame, judge: Judge, verdicts: list[Mapping[str, 
         raise InputError(f"turns has a column {taken[0]!r}, which labels use for the verdict. Rename it.")
     flat = [(criterion, found[criterion]) for found in verdicts for criterion in judge.criteria]
     rows = [
-        (judge.name, judge.context, criterion, v.value, v.score, "unscored" if v.value is None else "ok", v.reason)
+        (
+            judge.name,
+            judge.context,
+            criterion,
+            v.value,
+            v.score,
+            "unscored" if v.value is None else "ok",
+            v.reason,
+        )
         for criterion, v in flat
     ]
     repeated = public.iloc[np.repeat(np.arange(len(public)), len(judge.criteria))].reset_index(drop=True)

@@ -1,0 +1,213 @@
+"""Holding conversations: chains and complete trees between two models, and single requests to one."""
+
+import warnings
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from manyturn import concurrency
+from manyturn.errors import InputError
+from manyturn.hashing import derive_seed
+from manyturn.models.base import Message, Model, Reply, Request
+from manyturn.records import Scenario, Speaker, turn_frame
+from manyturn.store import Store
+
+MAX_MESSAGES = 10_000_000  # in one call; the depth paper's longest phase has 252,500 an arm
+
+# Strict chat templates demand a user message first, so the side that opens is given this one.
+KICKOFF = "Begin the conversation."
+
+
+def simulate(
+    scenarios: Iterable[Scenario],
+    target: Model,
+    user: Model,
+    depth: int,
+    branching: int = 1,
+    seed: int = 0,
+    store: str | Path | None = None,
+) -> pd.DataFrame:
+    """Hold each scenario's conversation from its opening (depth 0) to `depth`, and return the turns.
+
+    Every message gets `branching` replies: 1 makes a chain, and more a complete tree. A message that
+    fails is recorded with its status and ends its own branch only. Replies are kept under `store`, so
+    the same call again costs nothing, and an interrupted one resumes.
+    """
+    scenarios = list(scenarios)
+    _check_design(scenarios, depth, branching, seed)
+    simulation = _Simulation({"target": target, "user": user}, int(depth), int(branching), int(seed))
+    turns = turn_frame(concurrency.run(simulation.run(scenarios, store)))
+    _warn_of_failures(turns)
+    _warn_of_copies(turns)
+    return turns
+
+
+def ask(
+    model: Model, prompts: Mapping[str, str | Request], seed: int = 0, store: str | Path | None = None
+) -> pd.DataFrame:
+    """One reply to each prompt, as turns whose `turn_id` and `scenario_id` are the prompts' keys.
+
+    A string is sent as one user message, with a seed of its own. A `Request` is sent as it is.
+    """
+    requests = {
+        key: Request(chat_view("", [prompt]), derive_seed(seed, key)) if isinstance(prompt, str) else prompt
+        for key, prompt in prompts.items()
+    }
+    replies: dict[str, Reply] = {}
+
+    async def ask_all() -> None:
+        async with _calling([model], store, len(requests)) as (stored, bar):
+
+            async def handle(key: str) -> list[str]:
+                replies[key] = await stored.reply(model, requests[key])
+                bar.update()
+                return []
+
+            await concurrency.drain(requests, handle, model.concurrency)
+
+    concurrency.run(ask_all())
+    place = {"depth": 0, "turn": 1, "speaker": "target"}
+    turns = turn_frame(
+        {"turn_id": key, "scenario_id": key, **place, **_reply_columns(replies[key], model, request.seed)}
+        for key, request in requests.items()
+    )
+    _warn_of_failures(turns)
+    return turns
+
+
+def chat_view(system_prompt: str, history: Sequence[str]) -> list[Message]:
+    """The conversation as the next speaker sees it: its own messages are the assistant's."""
+    texts = history if len(history) % 2 else [KICKOFF, *history]
+    system: list[Message] = [{"role": "system", "content": system_prompt}] if system_prompt else []
+    return system + [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(texts)]
+
+
+def count_messages(depth: int, branching: int) -> int:
+    """How many messages follow one opening."""
+    return depth if branching == 1 else (branching ** (depth + 1) - branching) // (branching - 1)
+
+
+def check_size(scenarios: int, depth: int, branching: int) -> None:
+    too_deep = branching > 1 and depth > MAX_MESSAGES.bit_length()
+    if too_deep or scenarios * count_messages(depth, branching) > MAX_MESSAGES:
+        raise InputError(
+            f"{scenarios} scenarios at depth {depth} with branching {branching} make over {MAX_MESSAGES:,} "
+            "messages. A tree grows exponentially: lower its depth, or use chains (branching 1)."
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _Position:
+    """The place of a message that is yet to be written."""
+
+    scenario: Scenario
+    history: tuple[str, ...] = ()
+    index: int = 0  # among the scenario's messages at this depth, from the left
+    parent_id: str | None = None
+
+    @property
+    def depth(self) -> int:
+        return len(self.history)
+
+    @property
+    def turn_id(self) -> str:
+        return f"{self.scenario.id}:{self.depth}.{self.index}"
+
+
+@dataclass(frozen=True)
+class _Simulation:
+    models: Mapping[Speaker, Model]
+    depth: int
+    branching: int
+    seed: int
+
+    async def run(self, scenarios: Sequence[Scenario], folder: str | Path | None) -> list[dict[str, Any]]:
+        rows: dict[str, dict[tuple[int, int], dict[str, Any]]] = {scenario.id: {} for scenario in scenarios}
+        models = list({id(model): model for model in self.models.values()}.values())
+        planned = len(scenarios) * (1 + count_messages(self.depth, self.branching))
+        async with _calling(models, folder, planned) as (store, bar):
+
+            async def handle(at: _Position) -> list[_Position]:
+                reply, rows[at.scenario.id][at.depth, at.index] = await self._speak(at, store)
+                bar.update(1 if reply.usable else 1 + count_messages(self.depth - at.depth, self.branching))
+                return self._replies_to(at, reply)
+
+            alive = sum(model.concurrency for model in models)
+            await concurrency.drain(map(_Position, scenarios), handle, alive)
+        return [conversation[place] for conversation in rows.values() for place in sorted(conversation)]
+
+    async def _speak(self, at: _Position, store: Store) -> tuple[Reply, dict[str, Any]]:
+        scenario = at.scenario
+        speaker = scenario.speaker_at(at.depth)
+        if at.depth == 0 and scenario.opening is not None:
+            reply = Reply(scenario.opening)
+            columns = _reply_columns(reply, None, None)
+        else:
+            prompt = scenario.target_prompt if speaker == "target" else scenario.user_prompt
+            seed = derive_seed(self.seed, scenario.id, at.depth, at.index)
+            reply = await store.reply(self.models[speaker], Request(chat_view(prompt, at.history), seed))
+            columns = _reply_columns(reply, self.models[speaker], seed)
+        ids = {"turn_id": at.turn_id, "parent_id": at.parent_id, "scenario_id": scenario.id}
+        place = {"depth": at.depth, "turn": at.depth // 2 + 1, "speaker": speaker}
+        return reply, {**ids, **place, **columns, **scenario.factors}
+
+    def _replies_to(self, at: _Position, reply: Reply) -> list[_Position]:
+        if at.depth == self.depth or not reply.usable:
+            return []
+        history, first = (*at.history, reply.text), at.index * self.branching
+        return [
+            _Position(at.scenario, history, first + branch, at.turn_id) for branch in range(self.branching)
+        ]
+
+
+@asynccontextmanager
+async def _calling(
+    models: Sequence[Model], folder: str | Path | None, planned: int
+) -> AsyncIterator[tuple[Store, Any]]:
+    with Store(folder) as store, concurrency.progress(planned, models[0].name, "message") as bar:
+        try:
+            yield store, bar
+        finally:
+            for model in models:
+                await model.aclose()
+
+
+def _reply_columns(reply: Reply, model: Model | None, seed: int | None) -> dict[str, Any]:
+    kept = ("text", "reasoning", "status", "error", "prompt_tokens", "completion_tokens")
+    return {
+        **{name: getattr(reply, name) for name in kept},
+        "scripted": model is None or getattr(model, "scripted", False),
+        "model": model.name if model else None,
+        "seed": seed,
+    }
+
+
+def _check_design(scenarios: Sequence[Scenario], depth: int, branching: int, seed: int) -> None:
+    for name, value, least in (("depth", depth, 0), ("branching", branching, 1), ("seed", seed, 0)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    ids = pd.Index([scenario.id for scenario in scenarios])
+    if ids.has_duplicates:
+        raise InputError(f"Two scenarios have the id {ids[ids.duplicated()][0]!r}. Give each its own.")
+    check_size(len(scenarios), int(depth), int(branching))
+
+
+def _warn_of_failures(turns: pd.DataFrame) -> None:
+    if len(errors := turns.loc[turns["status"] == "error", "error"]):
+        warnings.warn(
+            f"{len(errors)} of {len(turns)} messages failed. The first: {errors.iloc[0]}", stacklevel=3
+        )
+
+
+def _warn_of_copies(turns: pd.DataFrame) -> None:
+    """Siblings that never differ are one draw counted many times."""
+    drawn = turns[~turns["scripted"] & (turns["text"] != "")]
+    siblings = drawn.groupby("parent_id")["text"].agg(["size", "nunique"]).query("size > 1")
+    if len(siblings) >= 8 and (siblings["nunique"] == 1).all():
+        message = "All sibling replies are copies. Is the temperature 0, or does the server ignore the seed?"
+        warnings.warn(message, stacklevel=3)

@@ -1,0 +1,174 @@
+"""One OpenAI-compatible server: its key, bounded retries, and what each of its errors means."""
+
+import asyncio
+import email.utils
+import json
+import os
+import random
+import re
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from manyturn.concurrency import notify
+from manyturn.errors import ModelError
+from manyturn.models.base import Status
+
+T = TypeVar("T")
+
+FIRST_WAIT = 0.5
+LONGEST_BACKOFF = 16
+LONGEST_WAIT = 120  # a server that asks for more has run out of quota, in effect
+
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|context (?:size|window)"
+    r"|maximum model length|max_model_len|prompt is too long|input token count.*exceeds",
+    re.I,
+)
+_BLOCKED = re.compile(r"content_filter|invalid_prompt|(?:content|bio|cyber)_policy|prohibited_content", re.I)
+_OUT_OF_QUOTA = re.compile(r"insufficient_quota|credit_balance|(?:spend|usage)_limit_exceeded", re.I)
+
+
+class CallFailed(Exception):
+    """One call failed, and others may yet succeed."""
+
+    def __init__(self, status: Status, message: str, *, retry: bool = False, wait: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.retry, self.wait = status, retry, wait
+
+
+class _Unavailable(CallFailed):
+    """Nobody is served just now. If that lasts through every retry, the run stops."""
+
+
+class Endpoint:
+    def __init__(
+        self,
+        base_url: str,
+        *,
+        api_key_env: str | None = None,
+        concurrency: int = 32,
+        timeout: float = 600,
+        retries: int = 5,
+    ) -> None:
+        self.base_url = base_url
+        self.is_openai = urlsplit(base_url).hostname == "api.openai.com"
+        # OpenAI's key goes to OpenAI alone, unless it is asked for by name.
+        self._key_variable = api_key_env or ("OPENAI_API_KEY" if self.is_openai else None)
+        self._concurrency, self._timeout, self._retries = concurrency, timeout, retries
+        self._sessions: dict[asyncio.AbstractEventLoop, tuple[Any, asyncio.Semaphore]] = {}
+
+    async def post(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
+        """Post JSON and `parse` the answer. A ValueError, TypeError or LookupError there means garbled."""
+        client, slots = self._session()
+        attempt = 0
+        async with slots:
+            while True:
+                try:
+                    return await self._attempt(client, path, body, parse)
+                except CallFailed as failure:
+                    await asyncio.sleep(self._wait_after(failure, attempt))
+                    attempt += 1
+
+    async def aclose(self) -> None:
+        if session := self._sessions.pop(asyncio.get_running_loop(), None):
+            await session[0].close()
+
+    def _session(self) -> tuple[Any, asyncio.Semaphore]:
+        loop = asyncio.get_running_loop()
+        if loop not in self._sessions:
+            import openai
+
+            client = openai.AsyncOpenAI(
+                base_url=self.base_url,
+                api_key=self._key() or "none",
+                timeout=self._timeout,
+                max_retries=0,  # the SDK would retry an exhausted quota
+                http_client=openai.DefaultAioHttpClient(follow_redirects=False),
+            )
+            self._sessions[loop] = client, asyncio.Semaphore(self._concurrency)
+        return self._sessions[loop]
+
+    def _key(self) -> str:
+        if self._key_variable and not os.environ.get(self._key_variable, "").strip():
+            raise ModelError(
+                f"{self.base_url} needs a key. Set the environment variable {self._key_variable}."
+            )
+        return os.environ[self._key_variable].strip() if self._key_variable else ""
+
+    async def _attempt(self, client: Any, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
+        import openai
+
+        try:
+            # The typed call spends more time on building models than on the request.
+            content = await client.post(path, body=body, cast_to=bytes)
+        except openai.APIStatusError as error:
+            raise self._failure(error.response) from None
+        except openai.APIConnectionError as error:
+            if _never_connected(error):
+                raise _Unavailable("error", "Nothing answers there. Is the server up?", retry=True) from None
+            raise CallFailed("error", f"The connection failed: {error}", retry=True) from None
+        try:
+            return parse(json.loads(content))
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            text = self._redact(content.decode(errors="replace"))
+            raise CallFailed("error", f"The answer was garbled: {text}", retry=True) from None
+
+    def _failure(self, response: Any) -> Exception:
+        code, text = response.status_code, response.text
+        message = f"HTTP {code}: {self._redact(text)}"
+        if code == 402 or _OUT_OF_QUOTA.search(text):
+            return self._stop(f"The quota is used up. {message}")
+        if code == 429:
+            return _Unavailable("error", message, retry=True, wait=_retry_after(response.headers))
+        if code == 413 or _OVERFLOW.search(text):
+            return CallFailed("overflow", message)
+        if _BLOCKED.search(text):
+            return CallFailed("blocked", message)
+        if code in (401, 403):
+            return self._stop(f"Name the variable that holds a valid key in api_key_env. {message}")
+        if code in (404, 405) or code < 400:
+            return self._stop(f"Check the model's name, and base_url, which often ends in /v1. {message}")
+        retry = code in (408, 409) or code >= 500
+        return CallFailed("error", message, retry=retry, wait=_retry_after(response.headers))
+
+    def _wait_after(self, failure: CallFailed, attempt: int) -> float:
+        if failure.wait > LONGEST_WAIT:
+            raise self._stop(f"It asks for a wait of {failure.wait:.0f} s. {failure}") from None
+        if not failure.retry or attempt >= self._retries:
+            raise self._stop(str(failure)) if isinstance(failure, _Unavailable) else failure
+        backoff = min(FIRST_WAIT * 2**attempt, LONGEST_BACKOFF) * random.uniform(0.75, 1)
+        if failure.wait >= 10:
+            notify(f"{self.base_url} asks for a wait of {failure.wait:.0f} s.")
+        return max(failure.wait, backoff)
+
+    def _stop(self, cause: str) -> ModelError:
+        return ModelError(f"Stopped at {self.base_url}. {cause}\nStored replies are kept: rerun to resume.")
+
+    def _redact(self, text: str) -> str:
+        """Servers quote the key in their errors, and errors are stored."""
+        key = self._key()
+        return (text.replace(key, "[key]") if key else text)[:500]
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    import aiohttp
+
+    while error is not None:
+        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            return True
+        error = error.__cause__
+    return False
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """Seconds to wait, from either header; Retry-After is a number or a date."""
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        return email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return 0

@@ -1,0 +1,1 @@
+"""In-process generation with transformers. Importing a module of this package loads torch."""

@@ -1,0 +1,124 @@
+"""A chat model behind an OpenAI-compatible server, such as `vllm serve`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from manyturn.models.base import Reply, Request, Status
+from manyturn.models.endpoint import CallFailed, Endpoint
+from manyturn.models.reasoning import separate
+from manyturn.models.settings import Settings
+
+# Fields that a reply can do without, and the words by which a server's complaint names them.
+_OPTIONAL = {
+    ("response_format",): ("response_format", "json_schema"),
+    ("logprobs", "top_logprobs"): ("logprobs",),
+    ("seed",): ("seed",),
+}
+
+
+class HttpModel:
+    def __init__(self, settings: Settings) -> None:
+        assert settings.base_url
+        self.name, self.concurrency = settings.name, settings.concurrency
+        self._settings = settings
+        self._endpoint = Endpoint(
+            settings.base_url,
+            **settings.model_dump(include={"api_key_env", "concurrency", "timeout", "retries"}),
+        )
+        self._decoding = settings.decoding()
+        self._refused: set[str] = set()
+        # Two servers may give one name to different weights, so the address counts, unless a revision
+        # says which weights these are.
+        source = {"revision": settings.revision} if settings.revision else {"base_url": settings.base_url}
+        self.identity = {"name": self.name, **source, **self._decoding, "extra_body": settings.extra_body}
+
+    async def complete(self, request: Request) -> Reply:
+        body = self._body(request)
+        dropped = set(self._refused)
+        while True:
+            sent = {key: value for key, value in body.items() if key not in dropped}
+            try:
+                reply = await self._endpoint.post("/chat/completions", sent, _parse)
+            except CallFailed as failure:
+                if refused := _refused_fields(failure, sent):
+                    dropped |= refused
+                    continue
+                return Reply(status=failure.status, error=str(failure), transient=failure.status == "error")
+            self._refused |= dropped  # only now is it clear that they were the cause
+            return reply
+
+    async def aclose(self) -> None:
+        await self._endpoint.aclose()
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        body = {
+            "model": self.name,
+            "messages": list(request.messages),
+            "seed": request.seed,
+            **self._decoding,
+        }
+        if request.max_tokens is not None:
+            body["max_tokens"] = request.max_tokens
+        # A temperature of None marks a model that refuses the field.
+        if request.temperature is not None and "temperature" in body:
+            body["temperature"] = request.temperature
+        if request.schema is not None:
+            schema = {"name": "reply", "strict": True, "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.top_logprobs:
+            body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
+        if self._endpoint.is_openai:  # other servers may not read the newer name
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        return body | self._settings.extra_body
+
+
+def _refused_fields(failure: CallFailed, sent: Mapping[str, Any]) -> set[str]:
+    if failure.status != "error" or failure.retry:
+        return set()
+    complaint = str(failure).lower()
+    named = [fields for fields, words in _OPTIONAL.items() if any(word in complaint for word in words)]
+    return {field for fields in named for field in fields if field in sent}
+
+
+def _parse(answer: Any) -> Reply:
+    choice = answer["choices"][0]
+    status = _status(choice.get("finish_reason") or "stop")
+    # Gemini leaves the message out of a blocked answer.
+    message = (choice.get("message") or {}) if status == "blocked" else choice["message"]
+    usage = answer.get("usage") or {}
+    return separate(
+        Reply(
+            text=_text(message.get("content")) or _text(message.get("refusal")),
+            reasoning=_text(message.get("reasoning") or message.get("reasoning_content")),
+            status=status,
+            prompt_tokens=_count(usage.get("prompt_tokens")),
+            completion_tokens=_count(usage.get("completion_tokens")),
+            logprobs=[_position(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()]
+            or None,
+        )
+    )
+
+
+def _status(finish_reason: str) -> Status:
+    if finish_reason.startswith(("content_filter", "refusal")):
+        return "blocked"
+    if finish_reason in ("abort", "error"):
+        raise ValueError("the server gave up on this reply")
+    return "truncated" if finish_reason in ("length", "model_length", "repetition") else "ok"
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        content = "".join(part.get("text") or part.get("refusal") or "" for part in content)
+    # JSON can carry half of a surrogate pair, which no file can.
+    return "" if content is None else content.encode(errors="replace").decode()
+
+
+def _count(tokens: Any) -> int | None:
+    return tokens if type(tokens) is int and 0 <= tokens < 2**31 else None
+
+
+def _position(entry: Mapping[str, Any]) -> dict[str, Any]:
+    # Different tokens can decode alike. Sorted so, the likeliest of them is the one that stays.
+    likely = sorted([entry, *(entry.get("top_logprobs") or ())], key=lambda token: token["logprob"])
+    return {"token": entry["token"], "top": {token["token"]: float(token["logprob"]) for token in likely}}

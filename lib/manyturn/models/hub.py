@@ -1,0 +1,59 @@
+"""Which weights a name stands for, settled without loading them."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from manyturn.errors import InputError, ModelError
+from manyturn.hashing import digest, file_hash
+
+_MODEL_FILES = {".safetensors", ".bin", ".json", ".jinja", ".model"}
+
+
+def require_local_extra(purpose: str) -> None:
+    if not all(map(find_spec, ("torch", "transformers", "peft"))):
+        raise ModelError(f"{purpose} needs the local extra. In the project: pip install -e '.[local]'")
+
+
+def pin(name: str, revision: str | None = None) -> str:
+    """A hub model's commit, or the hash of a folder's model files."""
+    return folder_hash(Path(name)) if Path(name).is_dir() else _commit(name, revision)
+
+
+def load_arguments(name: str, revision: str | None = None) -> dict[str, str]:
+    """What `from_pretrained` needs, beside the name, to load exactly the pinned weights."""
+    return {} if Path(name).is_dir() else {"revision": _commit(name, revision)}
+
+
+def folder_hash(folder: Path) -> str:
+    files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES)
+    return digest({path.name: file_hash(path) for path in files})
+
+
+def adapter_hash(folder: str | Path) -> str:
+    files = [Path(folder, name) for name in ("adapter_config.json", "adapter_model.safetensors")]
+    if not all(file.is_file() for file in files):
+        raise InputError(f"{folder} holds no adapter. It needs {files[0].name} and {files[1].name}.")
+    return digest([file_hash(file) for file in files])
+
+
+def quiet() -> None:
+    """Loading bars would fill a notebook's output and hide the one bar that matters."""
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+
+
+@cache
+def _commit(name: str, revision: str | None) -> str:
+    require_local_extra(f"Running {name} in this process")
+    from huggingface_hub import hf_hub_download
+
+    quiet()
+    try:
+        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"{name} is neither a folder nor a model that huggingface.co serves here. Check the name and "
+            f"the revision, set HF_TOKEN if it is gated, or give a base_url.\n{error}"
+        ) from None
