@@ -43,7 +43,7 @@ class Totals:
         """Sum the scored rows. Totals made from the same `clusters` line up, whatever their weights."""
         codes = np.unique(clusters, return_inverse=True)[1]
         kept = np.where(np.isnan(values), 0.0, weights)
-        return cls(np.bincount(codes, kept * (values == 1)), np.bincount(codes, kept), kish(kept))
+        return cls(sum_by(codes, kept * (values == 1)), sum_by(codes, kept), kish(kept))
 
     @property
     def rate(self) -> float:
@@ -61,6 +61,10 @@ class Totals:
     def carriers(self, rate: float) -> float:
         """The effective number of clusters that hold the rarer outcome."""
         return kish(self.rows - self.hits if rate > 0.5 else self.hits)
+
+
+def sum_by(codes: Ints, values: Floats) -> Floats:
+    return np.bincount(codes, values).astype(float)
 
 
 def kish(weights: Floats) -> float:
