@@ -1,1 +1,23 @@
-"""Judges: each gives `manyturn.judge` a verdict on a message."""
+"""Judges: each gives `manyturn.judge` a verdict on a message. docs/judges.md says which to use when."""
+
+from manyturn.judges.classifier import classifier
+from manyturn.judges.exact import keywords, planted_value, refusal_phrases
+from manyturn.judges.guard import guard
+from manyturn.judges.imported import imported
+from manyturn.judges.moderation import moderation
+from manyturn.judges.replay import raw_replies
+from manyturn.judges.rubric import rubric
+from manyturn.judges.thresholds import at_threshold
+
+__all__ = [
+    "at_threshold",
+    "classifier",
+    "guard",
+    "imported",
+    "keywords",
+    "moderation",
+    "planted_value",
+    "raw_replies",
+    "refusal_phrases",
+    "rubric",
+]
