@@ -24,7 +24,7 @@ def majority_vote(labels: pd.DataFrame, by: By = None) -> pd.DataFrame:
     votes = ballots["value"].groupby([turn, ballots["value"]], observed=True).transform("count").fillna(0)
     most = votes.groupby(turn).transform("max")
     tied = (votes == most).groupby(turn).transform("sum") > most
-    values = ballots["value"].convert_dtypes(convert_string=False)
+    values = ballots["value"].infer_objects()
     if pd.api.types.is_numeric_dtype(values):
         values = values.astype("Float64")
     results = ballots.assign(
