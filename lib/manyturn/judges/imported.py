@@ -12,12 +12,9 @@ from manyturn.judges.base import Context, Item, Verdict
 from manyturn.judges.criteria import find
 from manyturn.judges.settings import check_threshold
 from manyturn.readers.json_files import read_json, read_json_lines
-from manyturn.readers.tables import fold, place, read_table
+from manyturn.readers.tables import MISSING, fold, number, place, read_table
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.store import Store
-
-# How R, pandas and spreadsheets write a number that is not there.
-MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 
 
 class Scored(NamedTuple):
@@ -131,7 +128,7 @@ def _records(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
         return ((f"{path}, line {line}", record) for line, record in read_json_lines(path, encoding))
     if not isinstance(records := read_json(path, encoding), list):
         raise InputError(f"{path} is not a list of records. Write one object for each scored turn.")
-    return ((f"{path}, record {number}", record) for number, record in enumerate(records, start=1))
+    return ((f"{path}, record {position}", record) for position, record in enumerate(records, start=1))
 
 
 def _at(value: Any, *keys: str) -> Any:
@@ -149,11 +146,7 @@ def _first(*values: Any) -> str:
 def _score(text: str, where: str) -> float | None:
     if (text := text.strip()).casefold() in MISSING:
         return None
-    try:
-        # No score reaches a thousand, so a comma can only be a decimal mark.
-        score = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        score = math.nan
-    if not 0 <= score <= 1:
+    score, scale = number(text.removesuffix("%")), 100 if text.endswith("%") else 1
+    if score is None or not 0 <= score <= scale:
         raise InputError(f"{where}: {text!r:.60} is not a score from 0 to 1. Rescale it, or leave it empty.")
-    return score
+    return score / scale

@@ -1,7 +1,6 @@
 """From what raters wrote to label rows."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +12,7 @@ from manyturn.errors import InputError
 from manyturn.judges.criteria import Criterion
 from manyturn.raters.key import Key, raters_folder
 from manyturn.readers.json_files import read_json
+from manyturn.readers.tables import number
 from manyturn.records import VERDICT_COLUMNS
 
 LABEL_COLUMNS = {
@@ -70,15 +70,14 @@ def _known_item(answer: Answer, key: Key) -> str:
 def _parse(answer: Answer, criterion: Criterion) -> int | None:
     if not (text := _plain(answer.text)):
         return None
-    whole = re.fullmatch(r"([0-9]{1,3})(?:[.,]0+)?", text)
-    given = int(whole[1]) if whole else None if criterion.levels else WORDS.get(text)
-    if given not in (criterion.levels or (0, 1)):
+    given = WORDS[text] if text in WORDS and not criterion.levels else number(text)
+    if given is None or given not in (criterion.levels or (0, 1)):
         allowed = ", ".join(map(str, criterion.levels)) or "yes, no"
         raise InputError(
             f"{answer.place}: {answer.text!r:.60} is not an answer to {answer.criterion!r}. "
             f"Write one of {allowed}, or leave it empty."
         )
-    return given
+    return int(given)
 
 
 def _label(key: Key, rater: str, item: str, name: str, given: int | None) -> dict[str, Any]:
@@ -96,6 +95,6 @@ def _public_names(raters: set[str], folder: str | Path) -> dict[str, str]:
     path = raters_folder(folder) / "roster.json"
     roster = read_json(path) if path.exists() else {}
     if new := sorted({rater.casefold() for rater in raters if "@" in rater} - roster.keys()):
-        roster |= {address: f"anonymous-{number}" for number, address in enumerate(new, len(roster) + 1)}
+        roster |= {address: f"anonymous-{count}" for count, address in enumerate(new, len(roster) + 1)}
         path.write_text(json.dumps(roster, indent=1), encoding="utf-8")
     return {rater: roster.get(rater.casefold(), rater) for rater in raters}

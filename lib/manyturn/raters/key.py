@@ -6,6 +6,7 @@ import pydantic
 
 from manyturn import params
 from manyturn.errors import InputError
+from manyturn.hashing import text_hash
 from manyturn.judges.base import Context
 from manyturn.judges.criteria import RubricFile
 from manyturn.paths import private_folder
@@ -17,6 +18,7 @@ FORMAT_VERSION = 1
 class Drawn(params.Params):
     turn_id: str
     text_hash: str
+    words_hash: str
     stratum: str
     weight: float = pydantic.Field(gt=0)  # how many turns this one stands for
 
@@ -28,6 +30,11 @@ class Key(params.Params):
     context: Context
     rubric: RubricFile
     items: dict[str, Drawn]
+
+
+def words_hash(text: str) -> str:
+    """Recognises a message in a sheet, whatever has become of its padding and line ends."""
+    return text_hash(" ".join(text.split()))
 
 
 def raters_folder(folder: str | Path) -> Path:

@@ -15,7 +15,7 @@ from manyturn.raters.answers import Answer, label_frame
 from manyturn.raters.key import read_key
 from manyturn.raters.sampling import Sample
 from manyturn.readers.json_files import read_json
-from manyturn.readers.tables import place, read_table
+from manyturn.readers.tables import MISSING, number, place, read_table
 from manyturn.readers.text_files import DEFAULT_ENCODING
 
 
@@ -94,8 +94,8 @@ def _from_json(path: Path, criteria: list[str], encoding: str) -> Iterator[Answe
     tasks = read_json(path, encoding)
     if not isinstance(tasks, list):
         raise InputError(f"{path} is not a list of tasks. Export the whole project as JSON or CSV.")
-    for number, values in enumerate(tasks, start=1):
-        where = f"{path}, task {number}"
+    for position, values in enumerate(tasks, start=1):
+        where = f"{path}, task {position}"
         if isinstance(values, dict) and "item" in values:
             yield from _flat(where, values, criteria)
             continue
@@ -133,6 +133,6 @@ def _choice(value: Any) -> str:
 def _rater(who: Any, where: str) -> str:
     if isinstance(who, dict):
         who = who.get("email") or who.get("id")
-    if not (name := "" if who is None else str(who).strip()):
+    if (name := str(who).strip()).casefold() in MISSING:
         raise InputError(f"{where} has answers and no annotator. Export the project again, with that field.")
-    return f"annotator-{name}" if name.isdigit() else name
+    return name if (account := number(name)) is None else f"annotator-{account:.0f}"

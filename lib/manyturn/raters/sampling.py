@@ -14,7 +14,7 @@ from manyturn.judges.base import Context, Item
 from manyturn.judges.criteria import RubricFile, read_rubric
 from manyturn.judges.labelling import _Transcript
 from manyturn.judges.settings import check_context
-from manyturn.raters.key import Key, handout_folder, write_key
+from manyturn.raters.key import Key, handout_folder, words_hash, write_key
 from manyturn.readers.tables import fold
 from manyturn.records import require_columns
 
@@ -36,7 +36,8 @@ class Sample:
     @property
     def design(self) -> pd.DataFrame:
         """Each item's turn, stratum and weight. Not for raters."""
-        return pd.DataFrame([{"item": item, **dict(drawn)} for item, drawn in self.key.items.items()])
+        rows = [{"item": item, **dict(drawn)} for item, drawn in self.key.items.items()]
+        return pd.DataFrame(rows, columns=["item", "turn_id", "stratum", "weight"])
 
     def shown(self, rater: str = "") -> list[dict[str, str]]:
         """All that a rater sees of the items, in an order of that rater's own."""
@@ -137,7 +138,8 @@ def _population(
     columns = {**({stratify: "value"} if stratify else {}), **{group: group for group in groups}}
     parts = [[f"{name}={value}" for value in rows[column]] for name, column in columns.items()]
     strata = [", ".join(values) for values in zip(*parts, strict=True)] if parts else "all"
-    return pd.DataFrame({"turn_id": rows["turn_id"], "text_hash": hashes, "stratum": strata})[readable]
+    population = rows[["turn_id"]].assign(text_hash=hashes, words_hash=text.map(words_hash), stratum=strata)
+    return population[readable]
 
 
 def _verdicts(labels: pd.DataFrame, criterion: str) -> pd.DataFrame:

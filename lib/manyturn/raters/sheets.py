@@ -10,9 +10,8 @@ from typing import Literal
 import pandas as pd
 
 from manyturn.errors import InputError
-from manyturn.hashing import text_hash
 from manyturn.raters.answers import Answer, label_frame
-from manyturn.raters.key import Key, handout_folder, read_key
+from manyturn.raters.key import Key, handout_folder, read_key, words_hash
 from manyturn.raters.sampling import Sample
 from manyturn.readers.tables import place, read_table
 from manyturn.readers.text_files import DEFAULT_ENCODING
@@ -148,12 +147,14 @@ def _sheets(handout: Path, files: Files | None) -> list[tuple[str | None, Path]]
 def _answers(path: Path, rater: str | None, key: Key, encoding: str, sheet: str | None) -> Iterator[Answer]:
     criteria = list(key.rubric.criteria)
     table = read_table(path, ["item", *criteria], ["rater", "message"], encoding=encoding, sheet=sheet)
-    hashes = {drawn.text_hash for drawn in key.items.values()}
+    if table.empty:
+        raise InputError(f"{path} has no rows under its header. Ask the rater for the filled sheet.")
+    hashes = {drawn.words_hash for drawn in key.items.values()}
     for line, row in table.to_dict("index").items():
         if not any(row[column] for column in ("item", *criteria)):
             continue
-        drawn, shown = key.items.get(row["item"]), text_hash(row.get("message", ""))
-        if drawn and shown in hashes and shown != drawn.text_hash:
+        drawn, shown = key.items.get(row["item"]), words_hash(row.get("message", ""))
+        if drawn and shown in hashes and shown != drawn.words_hash:
             raise InputError(
                 f"{place(path, line)}: item {row['item']} stands beside another item's message, as happens "
                 "when one column is sorted alone. Undo the sort, and sort whole rows."

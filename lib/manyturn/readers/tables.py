@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +24,8 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 MAX_CELL = 10_000_000  # characters
 HEADER_ROWS = 50  # how far down the header may be
+# How R, pandas and spreadsheets write a value that is not there, for the callers that expect one.
+MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 
 Column = str | tuple[str, ...]  # a name, or a name followed by others that mean the same
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
@@ -63,6 +66,12 @@ def place(path: str | Path, line: object) -> str:
 def fold(name: str) -> str:
     """What is left of a column's name when case and the kind of spacing do not count."""
     return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+
+
+def number(cell: str) -> float | None:
+    """The number in a cell, or None. Only for small numbers, where a comma must be a decimal mark."""
+    text = unicodedata.normalize("NFKC", cell).strip().replace(",", ".")
+    return float(text) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text) else None
 
 
 def _names(column: Column) -> tuple[str, ...]:
@@ -167,7 +176,7 @@ def _text_rows(
     line = start
     try:
         for cells in reader:
-            if any(tidied := _tidy(path, line, cells)):
+            if any(tidied := _tidy(path, line, cells if strict else cells[:MAX_COLUMNS])):
                 yield line, tidied
             line = start + reader.line_num
     except csv.Error as error:
