@@ -111,7 +111,7 @@ def test_limits(tmp_path, monkeypatch):
     for path, message in [
         (tmp_path / "packed.xlsx", "unpacks to over 5,000 bytes"),
         (write(tmp_path, "text\n" + "a" * 5_000, "big.csv"), "over the 5,000 bytes"),
-        (write(tmp_path, "text\na\nb\nc\n", "long.csv"), "over 2 rows"),
+        (write(tmp_path, "text\na\nb\nc\n", "long.csv"), "over 2 lines"),
         (write(tmp_path, "text" + ",a" * 1_000, "wide.csv"), "over 1,000 cells"),
     ]:
         with pytest.raises(InputError, match=message):

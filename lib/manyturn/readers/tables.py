@@ -20,7 +20,7 @@ from manyturn.errors import InputError
 from manyturn.readers.text_files import DEFAULT_ENCODING, check_size, open_text
 
 MAX_BYTES = 200_000_000  # of a text file, or of what a workbook unpacks to
-MAX_ROWS = 2_000_000
+MAX_ROWS = 2_000_000  # of a worksheet, or lines of a text file
 MAX_COLUMNS = 1_000
 MAX_CELL = 10_000_000  # characters
 HEADER_ROWS = 50  # how far down the header may be
@@ -129,8 +129,6 @@ def _frame(path: Path, header: Row, rows: Iterable[Row], positions: dict[str, in
         # Files that were joined end to end repeat their header.
         if line <= header_line or (cells == names and len(names) > 1):
             continue
-        if len(table) == MAX_ROWS:
-            raise InputError(f"{path} has over {MAX_ROWS:,} rows. Split it.")
         table[line] = [cells[position] if position < len(cells) else "" for position in positions.values()]
     index = pd.Index(list(table), name="line", dtype="int64")
     return pd.DataFrame(list(table.values()), index=index, columns=list(positions), dtype="str")
@@ -146,6 +144,8 @@ def _tidy(path: Path, line: int, cells: Sequence[str]) -> list[str]:
 def _from_text(path: Path, wanted: _Wanted, encoding: str, quoted: bool) -> tuple[Row, Iterator[Row]]:
     with open_text(path, encoding, MAX_BYTES) as file:
         text = file.read()
+    if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS:,} lines. Split it.")
     delimiters = "\t,;" if path.suffix.lower() in (".tsv", ".tab", ".tdf") else ",;\t"
     if declared := re.match(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
         delimiters, text = declared[1], text[declared.end() :]
