@@ -162,7 +162,7 @@ def agreement_design(
         coefficient = coefficients.fleiss(counts)
     else:
         coefficient = coefficients.krippendorff(counts, domain, "ordinal" if top > 1 else "nominal")
-    return coefficients.bootstrap(coefficient, ids, resamples=1000, seed=random.integers(2**32)), truth
+    return coefficients.bootstrap(coefficient, ids, resamples=1000, seed=int(random.integers(2**32))), truth
 
 
 def scores(design: Callable[..., Draw], names: str, rows: Sequence[tuple], repeats: int) -> Table:
