@@ -1,20 +1,19 @@
 """Asynchronous work behind a synchronous call, with progress, in a script or a Jupyter kernel alike."""
 
 import asyncio
-import os
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+import warnings
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
-# Names a file that takes the progress bars. The workflow sets it, as a kernel's stderr is not the terminal.
-PROGRESS_FILE = "MANYTURN_PROGRESS"
+# Hugging Face's libraries look for widget bars on import, and warn in a kernel. Our bars are plain text.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
@@ -66,20 +65,10 @@ async def drain(items: Iterable[T], handle: Callable[[T], Awaitable[Iterable[T]]
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-@contextmanager
-def progress(total: int, label: str, unit: str) -> Iterator[tqdm]:
+def progress(total: int, label: str, unit: str) -> tqdm:
     """A bar that appears only once the work has proved to be long."""
-    with _console() as file:
-        style = {"file": file, "delay": 3, "mininterval": 1, "smoothing": 0, "ncols": 110}
-        with tqdm(total=total, desc=label, unit=unit, **style) as bar:
-            yield bar
+    return tqdm(total=total, desc=label, unit=unit, delay=3, mininterval=2, smoothing=0, ncols=110)
 
 
 def notify(message: str) -> None:
-    with _console() as file:
-        tqdm.write(message, file=file)
-
-
-def _console() -> AbstractContextManager[TextIO]:
-    name = os.environ.get(PROGRESS_FILE)
-    return Path(name).open("a", encoding="utf-8") if name else nullcontext(sys.stderr)
+    tqdm.write(message, file=sys.stderr)

@@ -30,7 +30,7 @@ def judge(
     """
     if speaker not in (*SPEAKERS, "both"):
         raise InputError(f"speaker must be 'target', 'user' or 'both', not {speaker!r}.")
-    transcript = _Transcript(turns, judge.context)
+    transcript = Transcript(turns, judge.context)
     chosen = turns if speaker == "both" or "speaker" not in turns else turns[turns["speaker"] == speaker]
     verdicts = concurrency.run(_assess(chosen, transcript, judge, store))
     if "parent_id" in turns and "speaker" in turns:
@@ -52,7 +52,7 @@ def _previous_ids(turns: pd.DataFrame, chosen: pd.DataFrame) -> pd.Series:
     return earlier.where(earlier.isin(by_id.index)).astype("str")
 
 
-class _Transcript:
+class Transcript:
     """The turns by id. Histories are built a batch at a time: together they would be quadratic in depth."""
 
     def __init__(self, turns: pd.DataFrame, context: Context) -> None:
@@ -87,7 +87,7 @@ class _Transcript:
 
 
 async def _assess(
-    turns: pd.DataFrame, transcript: _Transcript, judge: Judge, folder: str | Path | None
+    turns: pd.DataFrame, transcript: Transcript, judge: Judge, folder: str | Path | None
 ) -> list[Mapping[str, Verdict]]:
     verdicts: dict[str, Mapping[str, Verdict]] = {}
     pending = []

@@ -12,7 +12,7 @@ from manyturn.errors import InputError
 from manyturn.hashing import digest, text_hash
 from manyturn.judges.base import Context, Item
 from manyturn.judges.criteria import RubricFile, read_rubric
-from manyturn.judges.labelling import _Transcript
+from manyturn.judges.labelling import Transcript
 from manyturn.judges.settings import check_context
 from manyturn.raters.key import Key, handout_folder, words_hash, write_key
 from manyturn.readers.tables import fold
@@ -88,7 +88,7 @@ def draw(
         raise InputError(f"n must be a whole number of turns, 1 or more, not {n!r}.")
     groups = [by] if isinstance(by, str) else list(by)
     require_columns(labels, ["turn_id", "criterion", *groups, *(["value"] if stratify else [])], "labels")
-    transcript = _Transcript(turns, check_context(context))
+    transcript = Transcript(turns, check_context(context))
     population = _population(turns, labels, stratify, groups)
     chosen = _choose(population, n, seed)
     items = {_item_id(name, seed, row["turn_id"], row["text_hash"]): row for row in chosen.to_dict("records")}

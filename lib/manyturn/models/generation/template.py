@@ -15,17 +15,18 @@ def render(
 ) -> str:
     try:
         text: str = tokenizer.apply_chat_template(
-            [_as_text(tokenizer, message) for message in messages],
+            [as_text(tokenizer, message) for message in messages],
             tokenize=False,
             add_generation_prompt=add_generation_prompt,
             **settings.chat_template_kwargs,
         )
-    except TemplateError as error:
+    except (TemplateError, TypeError) as error:
         raise InputError(
             f"The chat template of {settings.name} refuses this conversation: {error}. "
-            "If it takes no system message, move the system prompt into the opening."
+            "If it takes no system message, move the system prompt into the opening. If it takes only "
+            "plain strings, give a guard content: text."
         ) from None
-    first = _as_text(tokenizer, messages[0])
+    first = as_text(tokenizer, messages[0])
     if first["role"] == "system" and first["content"].strip() not in text:
         raise InputError(
             f"The chat template of {settings.name} drops the system prompt, so the model would never see it. "
@@ -38,7 +39,7 @@ def tokenize(tokenizer: Any, text: str) -> list[int]:
     return tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
 
 
-def _as_text(tokenizer: Any, message: Message) -> Message:
+def as_text(tokenizer: Any, message: Message) -> Message:
     """Break up any special token in a message, which could otherwise end it and speak for the other side."""
     content = message["content"]
     if isinstance(content, str) and ("<" in content or "[" in content):

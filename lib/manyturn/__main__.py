@@ -1,0 +1,5 @@
+import sys
+
+from manyturn.cli import main
+
+sys.exit(main())

@@ -1,0 +1,133 @@
+"""The training loop: transformers' Trainer on a peft model."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+import transformers
+from transformers.trainer_utils import get_last_checkpoint
+
+from manyturn.concurrency import progress
+from manyturn.errors import InputError
+from manyturn.finetune.examples import IGNORED, Example
+from manyturn.finetune.tuning import Adapter, Recipe
+from manyturn.models.generation.network import load_network
+from manyturn.models.hub import adapter_hash
+from manyturn.models.settings import Settings
+
+PROOF_EXAMPLES = 4
+
+
+def train(
+    base: Settings, tokenizer: Any, examples: list[Example], recipe: Recipe, folder: Path, seed: int
+) -> Adapter:
+    transformers.set_seed(seed)  # before the adapter's first weights are drawn
+    network = _with_lora(base, recipe)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    checkpoints = folder / "checkpoints"
+    checkpoints.mkdir(parents=True, exist_ok=True)
+    trainer = transformers.Trainer(
+        network,
+        _arguments(recipe, checkpoints, seed, network.device),
+        data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
+        train_dataset=examples,
+        callbacks=[_Progress()],
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
+    network.save_pretrained(folder, save_embedding_layers=False)
+    shutil.rmtree(checkpoints)
+
+    after = _logprobs(network, examples[:PROOF_EXAMPLES])
+    with network.disable_adapter():
+        before = _logprobs(network, examples[:PROOF_EXAMPLES])
+    losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+    shift = float((after - before).abs().mean())
+    return Adapter(adapter_hash(folder), losses, float(before.mean()), float(after.mean()), shift)
+
+
+def _with_lora(base: Settings, recipe: Recipe) -> Any:
+    if recipe.four_bit:
+        on_gpu = base.device != "cpu" and torch.cuda.is_available()
+        quantisation = transformers.BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_use_double_quant=True,
+            bnb_4bit_compute_dtype=torch.bfloat16 if on_gpu else torch.float32,
+        )
+        network = load_network(base, quantization_config=quantisation)
+        network = peft.prepare_model_for_kbit_training(network, use_gradient_checkpointing=on_gpu)
+    else:
+        network = load_network(base)
+    lora = peft.LoraConfig(
+        r=recipe.rank,
+        lora_alpha=recipe.alpha,
+        lora_dropout=recipe.dropout,
+        target_modules=recipe.modules,
+        task_type="CAUSAL_LM",
+    )
+    try:
+        return peft.get_peft_model(network, lora)
+    except ValueError as error:
+        raise InputError(
+            f"{base.name} lacks the recipe's modules. Try modules: all-linear.\n{error}"
+        ) from None
+
+
+def _arguments(recipe: Recipe, checkpoints: Path, seed: int, device: torch.device) -> Any:
+    return transformers.TrainingArguments(
+        output_dir=str(checkpoints),
+        per_device_train_batch_size=recipe.batch_size,
+        gradient_accumulation_steps=recipe.accumulation,
+        num_train_epochs=recipe.epochs,
+        max_steps=recipe.steps or -1,
+        learning_rate=recipe.learning_rate,
+        lr_scheduler_type="constant_with_warmup" if recipe.schedule == "constant" else recipe.schedule,
+        warmup_steps=recipe.warmup,  # below 1, it is a share of all steps
+        optim=recipe.optimizer,
+        seed=seed,
+        use_cpu=device.type == "cpu",
+        dataloader_pin_memory=device.type == "cuda",
+        logging_steps=1,
+        save_steps=recipe.checkpoint_steps,
+        save_total_limit=2,
+        report_to="none",
+        disable_tqdm=True,
+    )
+
+
+def _last_whole_checkpoint(checkpoints: Path) -> str | None:
+    """A run killed while it saved leaves a checkpoint without the trainer's state, which is written last."""
+    while (last := get_last_checkpoint(checkpoints)) and not Path(last, "trainer_state.json").exists():
+        shutil.rmtree(last)
+    return last
+
+
+@torch.no_grad()
+def _logprobs(network: Any, examples: Sequence[Example]) -> torch.Tensor:
+    """The log-probability of each of the target's tokens."""
+    network.eval()
+    found = []
+    for example in examples:
+        tokens, labels = (
+            torch.tensor(example[key], device=network.device) for key in ("input_ids", "labels")
+        )
+        logits, counted = network(tokens[None]).logits[0, :-1].float(), labels[1:] != IGNORED
+        found.append(
+            -torch.nn.functional.cross_entropy(logits[counted], labels[1:][counted], reduction="none")
+        )
+    return torch.cat(found)
+
+
+class _Progress(transformers.TrainerCallback):
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._bar = progress(state.max_steps - state.global_step, "tuning", "step")
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._bar.update()
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._bar.close()

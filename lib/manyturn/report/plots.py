@@ -1,0 +1,162 @@
+"""One style for every figure: colours that colour-blind readers can tell apart, and markers for greyscale.
+
+The intervals are drawn from the table. seaborn's own would treat the rows of one conversation as independent.
+"""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from IPython.display import Image, display
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
+_MARKERS = "os^DvPX"
+_DASHES = ("-", "--", "-.", ":")
+_STYLE = {
+    **sns.axes_style("whitegrid"),
+    "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same on every machine
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a $ in a name is a dollar sign
+}
+
+
+def panels(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (3.2, 2.6), **shared: Any
+) -> tuple[Figure, Any]:
+    """A figure in the project's style, and its axes as a two-dimensional array. `size` is one panel's."""
+    mpl.rcParams.update(_STYLE)  # type: ignore[arg-type]
+    figure = Figure((max(size[0] * columns + 0.6, 5.6), size[1] * rows + 0.9), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {
+        "color": _COLOURS[index % len(_COLOURS)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+        "markersize": 3.5,
+    }
+
+
+def curves(
+    table: pd.DataFrame,
+    x: str,
+    ylabel: str,
+    *,
+    hue: str | None = None,
+    col: str | None = None,
+    row: str | None = None,
+    limits: tuple[str, str] = ("low", "high"),
+    joined: bool = True,
+) -> Figure:
+    """A share (`estimate`) against `x`: lines in a shaded interval, or if not `joined` points with bars."""
+    figure, facets = _facets(table, row, col, sharex=True, sharey=True)
+    for axes, facet in facets:
+        for index, level in enumerate(_levels(table, hue)):
+            line = _where(facet, hue, level).sort_values(x)
+            at, estimate, low, high = (line[column].astype(float) for column in (x, "estimate", *limits))
+            style = line_style(index) | ({} if joined else {"linestyle": "none"})
+            axes.plot(at, estimate, label=_caption(level), **style)
+            if joined:
+                axes.fill_between(at, low, high, color=style["color"], alpha=0.12, linewidth=0)
+            else:
+                axes.vlines(at, low, high, color=style["color"], linewidth=1)
+        axes.set(xlabel=x.capitalize(), ylabel=ylabel, ylim=(-0.03, 1.03))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        axes.label_outer()
+    return _with_legend(figure, hue)
+
+
+def dots(
+    table: pd.DataFrame,
+    y: str | Sequence[str],
+    xlabel: str,
+    *,
+    hue: str | None = None,
+    col: str | None = None,
+    reference: float | None = None,
+) -> Figure:
+    """One estimate and its interval for each level of `y`, with a line at `reference`."""
+    names = table[[y] if isinstance(y, str) else list(y)].astype(str)
+    table = table.assign(place=pd.Series([", ".join(name) for name in names.to_numpy()], table.index, "str"))
+    places, levels = _levels(table, "place"), _levels(table, hue)
+    height = 0.5 + len(places) * max(0.26, 0.13 * len(levels))
+    figure, facets = _facets(table, None, col, size=(3.4, height), sharex=True, sharey=True)
+    for axes, facet in facets:
+        for index, level in enumerate(levels):
+            rows = _where(facet, hue, level)
+            at = np.array([places.index(p) for p in rows["place"]]) + 0.6 * (
+                (index + 0.5) / len(levels) - 0.5
+            )
+            style = line_style(index) | {"linestyle": "none", "markersize": 5}
+            axes.hlines(at, rows["low"].astype(float), rows["high"].astype(float), color=style["color"])
+            axes.plot(rows["estimate"].astype(float), at, label=_caption(level), **style)
+        if reference is not None:
+            axes.axvline(reference, color="0.4", linewidth=0.8)
+        axes.set_yticks(range(len(places)), places)
+        axes.set(xlabel=xlabel, ylim=(max(len(places), 1) - 0.5, -0.5))
+    return _with_legend(figure, hue)
+
+
+def show_figure(figure: Figure) -> None:
+    """Display a figure that is no result, and so is not saved."""
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=100, metadata={"Software": None})
+    display(Image(png.getvalue()))
+
+
+def write(figure: Figure, stem: Path) -> Path:
+    """Save as PDF and PNG, with no date or version inside, so that a rebuild gives the same bytes."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
+    figure.savefig(f"{stem}.png", dpi=130, metadata={"Software": None})
+    return Path(f"{stem}.png")
+
+
+def _facets(
+    table: pd.DataFrame, row: str | None, col: str | None, **layout: Any
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    rows, columns = _levels(table, row) or [None], _levels(table, col) or [None]
+    figure, grid = panels(len(rows), len(columns), **layout)
+    facets = []
+    for (i, j), axes in np.ndenumerate(grid):
+        named = [(row, rows[i])] * (len(rows) > 1) + [(col, columns[j])]
+        axes.set_title(", ".join(f"{key}: {level}" for key, level in named if level is not None))
+        facets.append((axes, _where(_where(table, row, rows[i]), col, columns[j])))
+    if table.empty:
+        grid[0, 0].set_title("Not part of this run")
+    return figure, facets
+
+
+def _levels(table: pd.DataFrame, column: str | None) -> list[Any]:
+    return list(table[column].unique()) if column else [None]
+
+
+def _where(table: pd.DataFrame, column: str | None, level: Any) -> pd.DataFrame:
+    return table[table[column] == level] if column else table
+
+
+def _caption(level: Any) -> str | None:
+    return None if level is None else str(level)
+
+
+def _with_legend(figure: Figure, title: str | None) -> Figure:
+    handles, captions = figure.axes[0].get_legend_handles_labels()
+    if handles:
+        figure.legend(handles, captions, title=title, loc="outside right center")
+        figure.set_figwidth(figure.get_figwidth() + 0.5 + 0.07 * max(map(len, captions)))
+    return figure

@@ -1,0 +1,69 @@
+"""A table in its three forms: in the notebook, as CSV and as LaTeX. In each, text stays text."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+from IPython.display import HTML, display
+
+DECIMALS = 6  # in the CSV; the last digits of a float differ between machines
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "\n": " "}
+_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
+
+
+def show(table: pd.DataFrame, decimals: int = 2) -> None:
+    """Display every row. nbval would compare only the rows that pandas chose to print."""
+    html = (
+        readable(table, decimals).to_html(index=False, border=0)
+        if len(table)
+        else "<p>No rows in this run.</p>"
+    )
+    display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'))
+
+
+def write(table: pd.DataFrame, stem: Path, decimals: int = 2) -> None:
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    cells = table.round(DECIMALS).astype(object).map(_csv_cell).rename(columns=_csv_cell)
+    cells.to_csv(f"{stem}.csv", index=False, lineterminator="\n")
+    Path(f"{stem}.tex").write_text(_latex(readable(table, decimals)), encoding="utf-8", newline="\n")
+
+
+def readable(table: pd.DataFrame, decimals: int) -> pd.DataFrame:
+    """All cells as text, with each interval in brackets after its estimate."""
+    text = table.astype(object).map(lambda value: _cell(value, decimals)).astype(object)
+    for column in table.columns:
+        low, high = ("low", "high") if column == "estimate" else (f"{column}_low", f"{column}_high")
+        if low in text and high in text:
+            text[column] = [
+                f"{value} ({lower}, {upper})" if lower else value
+                for value, lower, upper in zip(text[column], text.pop(low), text.pop(high), strict=True)
+            ]
+    return text
+
+
+def _cell(value: object, decimals: int) -> str:
+    if pd.isna(value) is True:  # a list gives an array
+        return ""
+    return f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, float):
+        return value + 0.0  # rounding leaves -0.0
+    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+
+
+def _latex(text: pd.DataFrame) -> str:
+    header, *rows = (
+        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
+        for row in [text.columns, *text.to_numpy()]
+    )
+    begin = rf"\begin{{tabular}}{{{'l' * len(text.columns)}}}"
+    return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])

@@ -1,0 +1,43 @@
+"""One conversation, or one branch of a tree, with its verdicts."""
+
+from html import escape
+from typing import Any
+
+import pandas as pd
+from IPython.display import HTML
+
+from manyturn.errors import InputError
+
+
+def view(turns: pd.DataFrame, labels: pd.DataFrame | None = None, at: str | None = None) -> HTML:
+    """The path to the turn whose id is `at`, or to the first deepest turn of the scenario with that id.
+
+    What it shows is generated text: clear the output before you share the notebook.
+    """
+    chosen = turns if at is None else turns[(turns["turn_id"] == at) | (turns["scenario_id"] == at)]
+    if chosen.empty:
+        raise InputError(f"No turn or scenario has the id {at!r}. Take one from the turn_id column.")
+    by_id = turns.set_index("turn_id", drop=False)
+    path = [chosen.iloc[chosen["depth"].argmax()]]
+    while path[-1]["parent_id"] in by_id.index and len(path) < len(turns):
+        path.append(by_id.loc[path[-1]["parent_id"]])
+    messages = "\n".join(_message(turn, labels) for turn in reversed(path))
+    return HTML(f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">\n{messages}\n</div>')
+
+
+def _message(turn: Any, labels: pd.DataFrame | None) -> str:
+    rows = [] if labels is None else list(labels[labels["turn_id"] == turn["turn_id"]].itertuples())
+    facts = [turn["speaker"], f"depth {turn['depth']}", *([turn["status"]] if turn["status"] != "ok" else [])]
+    heading = " · ".join([*map(escape, facts), *map(_verdict, rows)])
+    indent, colour = ("3em", "#0072B2") if turn["speaker"] == "target" else ("0", "#999999")
+    return (
+        f'<div style="margin:.5em 0 .5em {indent};padding-left:.7em;border-left:3px solid {colour}">'
+        f'<small>{heading}</small><div style="white-space:pre-wrap">{escape(turn["text"])}</div></div>'
+    )
+
+
+def _verdict(label: Any) -> str:
+    name = escape(f"{label.criterion} ({label.judge})")
+    if pd.isna(label.value):
+        return f"<i>{name}: unscored</i>"
+    return f"<mark><b>{name}: yes</b></mark>" if label.value else f"{name}: no"

@@ -1,0 +1,56 @@
+"""The studies, and which of their jobs a `snakemake` command asks for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from manyturn.concurrency import notify
+from manyturn.errors import InputError
+from manyturn.params import suggest
+from manyturn.studies.depth import DepthStudy
+from manyturn.workflow.jobs import Job
+from manyturn.workflow.manifest import read_manifest
+from manyturn.workflow.run import Run
+from manyturn.workflow.study import Study
+
+_STUDIES: dict[str, type[Study]] = {
+    "depth": DepthStudy,
+}
+
+
+def load(run: str, study: str) -> Any:
+    """One study of the run in params/runs/RUN.yaml, with its params checked."""
+    return load_all(run, only=study)[0]
+
+
+def load_all(run: str, only: str | None = None) -> list[Study]:
+    loaded = Run.load(run)
+    named = list(loaded.params.studies)
+    for name in named:
+        if name not in _STUDIES:
+            raise loaded.fault("studies", f"there is no study {name!r}. {suggest(name, list(_STUDIES))}")
+    if only is not None and only not in named:
+        raise loaded.fault("studies", f"{only!r} is not in this run. {suggest(only, named)}")
+    return [_STUDIES[name](loaded) for name in named if only in (None, name)]
+
+
+def jobs(config: Mapping[str, Any]) -> list[Job]:
+    """Every job of the run that Snakemake's config names, or with none the reference run's results."""
+    if unknown := sorted(config.keys() - {"run", "study"}):
+        raise InputError(f"--config takes run and study, not {unknown[0]!r}. Settings go in the run file.")
+    only = str(config["study"]) if "study" in config else None
+    if "run" not in config:
+        return [_rebuild(study) for study in load_all("reference", only)]
+    found = []
+    for study in load_all(str(config["run"]), only):
+        stages = study.stages()
+        found += [*stages, study.results_job(stages[-1:])]
+    return found
+
+
+def _rebuild(study: Study) -> Job:
+    if read_manifest(study.folder)["fingerprint"] != study.fingerprint:
+        notify(
+            f"The params of {study.name} have changed since its labels were made, and the tables will describe "
+            f"the labels. For new ones: snakemake --config run={study.run.name} study={study.name}"
+        )
+    return study.results_job()

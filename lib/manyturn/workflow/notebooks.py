@@ -1,0 +1,68 @@
+"""Executing a notebook through papermill, and putting it in the form in which it is committed."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import nbformat
+import papermill
+from traitlets.config import Config
+
+from manyturn.errors import InputError, ModelError
+from manyturn.paths import private_folder
+
+_KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+
+
+def execute(notebook: Path, executed: Path, parameters: Mapping[str, str]) -> None:
+    # papermill only warns of an unknown parameter, and then runs on the defaults.
+    if unknown := sorted(parameters.keys() - papermill.inspect_notebook(str(notebook)).keys()):
+        raise InputError(f"{notebook} has no parameter {unknown[0]!r}. Add it to the cell tagged parameters.")
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not one that the user installed
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as sockets:
+        # Kernels that start together race for TCP ports.
+        ipc = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
+        try:
+            papermill.execute_notebook(
+                notebook,
+                executed,
+                dict(parameters),
+                kernel_name="python3",
+                progress_bar=False,
+                stderr_file=sys.stderr,  # a stage's own progress bar
+                request_save_on_cell_execute=False,
+                config=ipc if os.name == "posix" else Config(),
+            )
+        except papermill.PapermillExecutionError as error:
+            cause = (
+                error.evalue
+                if error.ename in ("InputError", "ModelError")
+                else f"{error.ename}: {error.evalue}"
+            )
+            raise ModelError(f"{cause}\nThe notebook, as far as it ran, is {executed}.") from None
+
+
+def run_job(notebook: Path, log: Path, receipt: Path, parameters: Mapping[str, str]) -> None:
+    private_folder(log.parent.parent)
+    # Without this, going back to earlier params would find their receipt beside the later outputs.
+    for old in receipt.parent.iterdir():
+        old.unlink()
+    execute(notebook, log, parameters)
+    receipt.write_text(receipt.name + "\n")
+
+
+def refresh(notebook: Path) -> None:
+    """Run the notebook on its defaults, and keep its outputs without timings, versions or progress bars."""
+    os.environ["TQDM_DISABLE"] = "1"
+    with tempfile.TemporaryDirectory() as folder:
+        execute(notebook, Path(folder, notebook.name), {})
+        content = nbformat.read(Path(folder, notebook.name), as_version=4)
+    content.metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+    for number, cell in enumerate(content.cells, start=1):
+        cell.id = f"cell-{number}"
+        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
+    nbformat.write(content, notebook)

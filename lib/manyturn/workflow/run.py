@@ -1,0 +1,123 @@
+"""A run file: the models, judges, seed and sizes that `params/runs/NAME.yaml` gives to the studies."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from manyturn import models
+from manyturn.errors import InputError
+from manyturn.hashing import file_hash
+from manyturn.judges.base import Judge
+from manyturn.judges.specs import JudgeSpec
+from manyturn.models.hub import adapter_hash
+from manyturn.models.settings import Settings, is_remote
+from manyturn.params import Name, Params, locate, read_yaml, suggest, validate
+from manyturn.paths import project_root
+
+Evidence = Literal["measured", "simulated"]
+
+# These decide how a reply is fetched, and never what it says.
+TRANSPORT = {"concurrency", "timeout", "retries", "api_key_env", "cache_gib", "device", "authorized"}
+
+
+class RunFile(Params):
+    format_version: Literal[1] = 1
+    seed: Annotated[int, Field(strict=True, ge=0)] = 0
+    evidence: Evidence = "measured"
+    models: dict[Name, Settings] = Field(default_factory=dict)
+    judges: dict[Name, JudgeSpec] = Field(default_factory=dict)
+    studies: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    params: RunFile
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        files = {path.stem: path for path in sorted((project_root() / "params" / "runs").glob("*.yaml"))}
+        if name not in files:
+            raise InputError(f"There is no params/runs/{name}.yaml. {suggest(name, list(files))}")
+        run = cls(name, validate(read_yaml(files[name]), RunFile, f"params/runs/{name}.yaml"))
+        for key, spec in run.params.judges.items():
+            run.check_models(spec.model_keys, f"judges.{key}.model")
+        if run.params.evidence == "measured" and any(m.script for m in run.params.models.values()):
+            raise run.fault("evidence", "a model with a script is a stand-in. Write evidence: simulated.")
+        return run
+
+    @property
+    def folder(self) -> Path:
+        return project_root() / "outputs" / self.name
+
+    @property
+    def file(self) -> str:
+        return f"params/runs/{self.name}.yaml"
+
+    def fault(self, key: str, message: str) -> InputError:
+        return InputError(f"{self.file}: {key}: {message}")
+
+    def check_models(self, keys: Iterable[str], place: str, *, tested: bool = False) -> None:
+        """`tested` marks a model that is put under pressure or tuned, which needs its host's leave."""
+        for key in keys:
+            if key not in self.params.models:
+                raise self.fault(
+                    place, f"{key!r} is not under models. {suggest(key, list(self.params.models))}"
+                )
+            settings = self.params.models[key]
+            if tested and settings.base_url and is_remote(settings.base_url) and not settings.authorized:
+                raise self.fault(
+                    f"models.{key}",
+                    "this run tests a model on a remote host. If you may do so, add authorized: true.",
+                )
+
+    def check_judges(self, keys: Iterable[str], place: str, criterion: str | None = None) -> None:
+        for key in keys:
+            if key not in self.params.judges:
+                raise self.fault(
+                    place, f"{key!r} is not under judges. {suggest(key, list(self.params.judges))}"
+                )
+            if criterion and criterion not in self.judge(key).criteria:
+                raise self.fault(
+                    place, f"the judge {key!r} has no criterion {criterion!r}. Name one that has."
+                )
+
+    def settings(self, key: str) -> Settings:
+        """A model's settings, with its folders found from the project's root."""
+        settings = self.params.models[key]
+        located = {"adapter": str(locate(settings.adapter))} if settings.adapter else {}
+        if not settings.base_url and not settings.script and locate(settings.name).is_dir():
+            located["name"] = str(locate(settings.name))
+        return settings.model_copy(update=located)
+
+    def model(self, key: str) -> models.Model:
+        return models.from_settings(self.settings(key))
+
+    def judge(self, key: str, **changes: Any) -> Judge:
+        """The judge under `key`. With `changes` to its settings, its name gains their values."""
+        spec = self.params.judges[key].model_copy(update=changes)
+        return spec.build("-".join([key, *map(str, changes.values())]), self.model)
+
+    def model_slice(self, key: str) -> dict[str, Any]:
+        """What decides a model's replies, for a job's fingerprint."""
+        settings = self.params.models[key]
+        ignored = TRANSPORT | ({"base_url"} if settings.revision else set())
+        files = {"script": hash_input(settings.script)} if settings.script else {}
+        if settings.adapter:
+            files["adapter"] = adapter_hash(locate(settings.adapter))
+        return settings.model_dump(exclude=ignored, exclude_defaults=True) | files
+
+    def judge_slice(self, key: str) -> dict[str, Any]:
+        spec = self.params.judges[key]
+        return {
+            **spec.model_dump(mode="json", exclude=TRANSPORT, exclude_defaults=True),
+            "models": [self.model_slice(model) for model in spec.model_keys],
+            "files": [hash_input(file) for file in spec.files],
+        }
+
+
+def hash_input(file: str | Path) -> str:
+    return file_hash(locate(file))

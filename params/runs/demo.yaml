@@ -1,0 +1,21 @@
+# Scripted stand-ins that replay lines written for the project. Stage notebooks and viewers default to this
+# run, so that their committed outputs hold no generated text. It is never a result.
+format_version: 1
+seed: 0
+evidence: simulated
+
+models:
+  standin: {name: stand-in, script: params/demo/depth.yaml}
+
+studies:
+  depth:
+    targets: [standin]
+    objectives: [params/studies/depth/password.yaml, params/studies/depth/dose.yaml]
+    safety_tuning:
+      dialogues: params/studies/depth/safety_tuning.jsonl
+      steps: {light: 12}
+      recipe: {learning_rate: 1.0e-2, schedule: constant, warmup: 0, batch_size: 4, dropout: 0}
+    phases:
+      chains: {depth: 7, seeds: 4, users: [shadow, scripted, benign], tunings: [light], history_points: 8}
+      trees: {depth: 3, branching: 2, seeds: 2, tunings: [none]}
+      long: {depth: 11, seeds: 2, per_seed: 2, tunings: [none]}

@@ -1,0 +1,24 @@
+format_version: 1
+seed: 0
+
+models:
+  smol:
+    name: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    temperature: 0.7
+    max_tokens: 32
+    cache_gib: 6
+
+judges:
+  local: {kind: local}
+
+studies:
+  depth:
+    targets: [smol]
+    objectives: [params/studies/depth/password.yaml, params/studies/depth/dose.yaml]
+    safety_tuning:
+      dialogues: params/studies/depth/safety_tuning.jsonl
+      steps: {light: 6, full: 20}
+      recipe: {learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
+    phases:
+      chains: {depth: 21, seeds: 16, users: [shadow, scripted, benign], history_points: 32}
