@@ -116,8 +116,8 @@ class Tuning:
             adapter = train(self.trainee, self.tokenizer, examples, self.recipe, self.folder, self.seed)
             if not adapter.shift >= LEAST_SHIFT:
                 raise InputError(
-                    f"The adapter {self.name} moves log-probabilities by {adapter.shift:.1g}, so its arm would "
-                    "not be a tuned model. Check the recipe's steps and learning_rate."
+                    f"The adapter {self.name} moves log-probabilities by {adapter.shift:.1g}, so its arm "
+                    "would not be a tuned model. Check the recipe's steps and learning_rate."
                 )
             self.record.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(adapter)}))
         return self.adapter()

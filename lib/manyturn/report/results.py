@@ -31,7 +31,7 @@ class Results:
 
     @classmethod
     def load(cls, run: str, study: str) -> Self:
-        """The factors become ordered categories, so that tables keep the design's order and not the alphabet's."""
+        """The factors become ordered categories, so that tables keep the design's order."""
         folder = project_root() / "outputs" / run / study
         manifest = read_manifest(folder)
         labels = read_records(folder / "labels.parquet")

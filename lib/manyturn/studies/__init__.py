@@ -50,7 +50,7 @@ def jobs(config: Mapping[str, Any]) -> list[Job]:
 def _rebuild(study: Study) -> Job:
     if read_manifest(study.folder)["fingerprint"] != study.fingerprint:
         notify(
-            f"The params of {study.name} have changed since its labels were made, and the tables will describe "
-            f"the labels. For new ones: snakemake --config run={study.run.name} study={study.name}"
+            f"The params of {study.name} have changed since its labels were made, and the tables will "
+            f"describe the labels. For new ones: snakemake --config run={study.run.name} study={study.name}"
         )
     return study.results_job()
