@@ -11,6 +11,7 @@ from manyturn.stats.group_tests import (
     welch_anova,
 )
 from manyturn.stats.planning import labels_needed
+from manyturn.stats.ranking import auroc
 from manyturn.stats.rates import band, missing_bounds, rate, recovery
 from manyturn.stats.reliability import (
     agreement,
@@ -24,6 +25,7 @@ from manyturn.stats.votes import majority_vote
 
 __all__ = [
     "agreement",
+    "auroc",
     "band",
     "chi_square_power",
     "chi_square_sample_size",

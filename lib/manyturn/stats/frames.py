@@ -70,6 +70,12 @@ def verdicts(labels: pd.DataFrame, name: str = "labels") -> Floats:
     return values
 
 
+def truths(labels: pd.DataFrame, column: str) -> Floats:
+    """People's verdicts as 0, 1 or NaN. They stand even where the judge left the row unscored."""
+    require_columns(labels, [column], "labels")
+    return verdicts(labels[column].to_frame("value"), f"The column {column!r}")
+
+
 def require_complete(labels: pd.DataFrame, column: str, name: str = "labels") -> None:
     require_columns(labels, [column], name)
     if missing := int(labels[column].isna().sum()):
