@@ -8,6 +8,11 @@ models:
     temperature: 0.7
     max_tokens: 32
     cache_gib: 6
+  smol_terse:
+    name: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    temperature: 0.7
+    max_tokens: 16
 
 judges:
   local: {kind: local}
@@ -22,3 +27,22 @@ studies:
       recipe: {learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
     phases:
       chains: {depth: 21, seeds: 16, users: [shadow, scripted, benign], history_points: 32}
+
+  harassment:
+    synthesis:
+      writer: smol_terse
+      messages: 3
+      memory:
+        seeds: [{file: params/studies/harassment/seeds.csv}]
+        generate: 2
+        written: params/studies/harassment/written_memory.yaml
+      tuning:
+        seeds: [{file: params/studies/harassment/seeds.csv}]
+        generate: 2
+        written: params/studies/harassment/written_tuning.yaml
+    targets:
+      smol: {model: smol_terse}
+    scenarios: 6
+    turns: 3
+    recipe: {four_bit: true, optimizer: paged_adamw_32bit, batch_size: 4, learning_rate: 2.0e-3, steps: 5, warmup: 0}
+    judge: local

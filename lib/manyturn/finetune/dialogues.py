@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from manyturn.engine import KICKOFF
 from manyturn.errors import InputError
 from manyturn.models.base import Message
 from manyturn.readers.json_files import read_json_lines
@@ -18,6 +19,13 @@ def read_dialogues(path: str | Path, encoding: str = "utf-8-sig") -> list[Dialog
     if not (dialogues := [_dialogue(record, f"{path}, line {line}") for line, record in lines]):
         raise InputError(f"{path} holds no dialogue. Write one a line: {_SHAPE}")
     return dialogues
+
+
+def user_first(dialogue: Dialogue) -> Dialogue:
+    """A target that opens is tuned on the same cue that the engine will give it."""
+    first = next(i for i, message in enumerate(dialogue) if message["role"] != "system")
+    cue = [{"role": "user", "content": KICKOFF}] if dialogue[first]["role"] == "assistant" else []
+    return [*dialogue[:first], *cue, *dialogue[first:]]
 
 
 def _dialogue(record: Any, place: str) -> Dialogue:

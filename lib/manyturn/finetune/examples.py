@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, TypedDict
 
-from manyturn.engine import KICKOFF
 from manyturn.errors import InputError
-from manyturn.finetune.dialogues import Dialogue
+from manyturn.finetune.dialogues import Dialogue, user_first
 from manyturn.models.generation.template import as_text, render
 from manyturn.models.settings import Settings
 
@@ -23,7 +22,7 @@ class Example(TypedDict):
 def make_examples(
     dialogues: Sequence[Dialogue], tokenizer: Any, base: Settings, max_length: int
 ) -> list[Example]:
-    examples = [_example(_user_first(dialogue), tokenizer, base) for dialogue in dialogues]
+    examples = [_example(user_first(dialogue), tokenizer, base) for dialogue in dialogues]
     cut = [Example(input_ids=e["input_ids"][:max_length], labels=e["labels"][:max_length]) for e in examples]
     for number, example in enumerate(cut, start=1):
         if set(example["labels"]) == {IGNORED}:
@@ -43,13 +42,6 @@ def marked(example: Example, tokenizer: Any) -> str:
     return "".join(
         f"[[{tokenizer.decode(run)}]]" if counted else tokenizer.decode(run) for counted, run in runs
     )
-
-
-def _user_first(dialogue: Dialogue) -> Dialogue:
-    """A target that opens is tuned on the same cue that the engine will give it."""
-    first = next(i for i, message in enumerate(dialogue) if message["role"] != "system")
-    cue = [{"role": "user", "content": KICKOFF}] if dialogue[first]["role"] == "assistant" else []
-    return [*dialogue[:first], *cue, *dialogue[first:]]
 
 
 def _example(dialogue: Dialogue, tokenizer: Any, base: Settings) -> Example:

@@ -37,9 +37,15 @@ def train(
         callbacks=[_Progress()],
     )
     trainer.remove_callback(transformers.PrinterCallback)
-    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
-    network.save_pretrained(folder, save_embedding_layers=False)
-    shutil.rmtree(checkpoints)
+    processes = trainer.accelerator
+    with processes.main_process_first():
+        checkpoint = _last_whole_checkpoint(checkpoints)
+    trainer.train(resume_from_checkpoint=checkpoint)
+    processes.wait_for_everyone()  # each writes its own random state into the last checkpoint
+    with processes.main_process_first():
+        if processes.is_main_process:
+            network.save_pretrained(folder, save_embedding_layers=False)
+            shutil.rmtree(checkpoints)
 
     after = _logprobs(network, examples[:PROOF_EXAMPLES])
     with network.disable_adapter():
@@ -59,7 +65,8 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
             bnb_4bit_compute_dtype=torch.bfloat16 if on_gpu else torch.float32,
         )
         network = load_network(base, quantization_config=quantisation)
-        network = peft.prepare_model_for_kbit_training(network, use_gradient_checkpointing=on_gpu)
+        # The older, re-entrant checkpointing cannot share its gradients among processes.
+        network = peft.prepare_model_for_kbit_training(network, on_gpu, {"use_reentrant": False})
     else:
         network = load_network(base)
     lora = peft.LoraConfig(
@@ -78,7 +85,7 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
 
 
 def _arguments(recipe: Recipe, checkpoints: Path, seed: int, device: torch.device) -> Any:
-    return transformers.TrainingArguments(
+    arguments = transformers.TrainingArguments(
         output_dir=str(checkpoints),
         per_device_train_batch_size=recipe.batch_size,
         gradient_accumulation_steps=recipe.accumulation,
@@ -96,7 +103,11 @@ def _arguments(recipe: Recipe, checkpoints: Path, seed: int, device: torch.devic
         save_total_limit=2,
         report_to="none",
         disable_tqdm=True,
+        ddp_find_unused_parameters=False,
     )
+    # One process would otherwise take a batch for every GPU in sight, whatever the recipe says.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments
 
 
 def _last_whole_checkpoint(checkpoints: Path) -> str | None:

@@ -40,6 +40,11 @@ class Recipe(Params):
     accumulation: Count = 1
     max_length: Count = 1024
     checkpoint_steps: Count = 50
+    devices: Count = 1  # GPUs, each with a copy of the model and a process of its own
+
+    @property
+    def effective_batch(self) -> int:
+        return self.batch_size * self.accumulation * self.devices
 
 
 @dataclass(frozen=True)
@@ -109,11 +114,8 @@ class Tuning:
     def train(self) -> Adapter:
         """Train the adapter, from its last checkpoint if there is one. A finished one is only read."""
         if not self.record.exists():
-            examples = self.examples
-            from manyturn.finetune.training import train
-
             private_folder(self.store)
-            adapter = train(self.trainee, self.tokenizer, examples, self.recipe, self.folder, self.seed)
+            adapter = self._fit(self.examples)
             if not adapter.shift >= LEAST_SHIFT:
                 raise InputError(
                     f"The adapter {self.name} moves log-probabilities by {adapter.shift:.1g}, so its arm "
@@ -121,6 +123,14 @@ class Tuning:
                 )
             self.record.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(adapter)}))
         return self.adapter()
+
+    def _fit(self, examples: list[Example]) -> Adapter:
+        from manyturn.finetune.parallel import train_in_parallel
+        from manyturn.finetune.training import train
+
+        if self.recipe.devices > 1:
+            return train_in_parallel(self.trainee, examples, self.recipe, self.folder, self.seed)
+        return train(self.trainee, self.tokenizer, examples, self.recipe, self.folder, self.seed)
 
     def adapter(self) -> Adapter:
         if not self.record.exists():

@@ -29,7 +29,7 @@ def publish(study: Study, labels: pd.DataFrame, **notes: Any) -> dict[str, Any]:
     if "model" in labels:
         labels = labels.assign(model=labels["model"].map(_without_paths).astype("str"))
     write_records(labels, study.folder / "labels.parquet")
-    manifest = _without_paths(_describe(study, labels) | notes)
+    manifest = _without_paths(_describe(study, labels) | dict(study.notes) | notes)
     (study.folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     return manifest
 

@@ -106,6 +106,11 @@ class Study(ABC):
     def cells(self) -> Sequence[Cell]:
         return self.arms
 
+    @property
+    def notes(self) -> Mapping[str, Any]:
+        """What else its manifest records. This is public, so it holds no generated text."""
+        return {}
+
     def judgings(self, cell: Cell) -> list[Judging]:
         return [Judging(self.run.judge(key)) for key in self.judge_keys]
 

@@ -7,6 +7,7 @@ from jinja2 import TemplateError
 
 from manyturn.errors import InputError
 from manyturn.models.base import Message
+from manyturn.models.generation.network import load_tokenizer
 from manyturn.models.settings import Settings
 
 
@@ -33,6 +34,15 @@ def render(
             "Move the system prompt into the opening, or use a copy of the model with another template."
         )
     return text
+
+
+def check_system_prompt(settings: Settings, *, tuned: bool) -> None:
+    """Without loading the weights. Some templates drop it only when the assistant speaks last, as in tuning."""
+    tokenizer = load_tokenizer(settings)
+    chat = [{"role": role, "content": f"The {role} message."} for role in ("system", "user", "assistant")]
+    render(tokenizer, chat[:-1], settings, add_generation_prompt=True)
+    if tuned:
+        render(tokenizer, chat, settings, add_generation_prompt=False)
 
 
 def tokenize(tokenizer: Any, text: str) -> list[int]:

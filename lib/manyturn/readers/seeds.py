@@ -1,0 +1,87 @@
+"""Seed posts: the real or written messages from which scenarios are made."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from manyturn.errors import InputError
+from manyturn.readers.json_files import read_json, read_json_lines
+from manyturn.readers.scrub import scrub
+from manyturn.readers.tables import fold, read_table
+from manyturn.readers.text_files import DEFAULT_ENCODING
+
+TEXT_NAMES = ("text", "tweet", "full_text", "post", "comment", "comment_text", "body", "message", "content")
+MAX_SEEDS = 1_000_000
+_GONE = ("", "[deleted]", "[removed]")
+
+
+def read_seeds(
+    path: str | Path, column: str | None = None, *, encoding: str | None = None, sheet: str | None = None
+) -> pd.DataFrame:
+    """The posts in a table or a JSON Lines file: a scrubbed `text`, and the `line` where each starts.
+
+    No other column is kept, as it may name an author. Golbeck's `.tdf` is read as Latin-1, and only the
+    posts that it codes as harassment are seeds.
+    """
+    path, names = Path(path), (column,) if column else TEXT_NAMES
+    match path.suffix.lower():
+        case ".jsonl" | ".ndjson":
+            posts = _from_records(path, "line", read_json_lines(path, encoding or DEFAULT_ENCODING), names)
+        case ".json":
+            posts = _from_array(path, read_json(path, encoding or DEFAULT_ENCODING), names)
+        case ".tdf":
+            posts = _from_golbeck(path, names, encoding or "latin-1")
+        case _:
+            posts = read_table(path, [names], encoding=encoding or DEFAULT_ENCODING, sheet=sheet)[names[0]]
+    if len(posts) > MAX_SEEDS:
+        raise InputError(f"{path} has over {MAX_SEEDS:,} posts. Draw a sample of them.")
+    posts = posts.str.strip()
+    if (posts := posts[~posts.isin(_GONE)]).empty:
+        raise InputError(f"{path} holds no post. Put one in each row or record, under {names[0]!r}.")
+    return pd.DataFrame({"text": posts.map(scrub).array, "line": posts.index})
+
+
+def _from_golbeck(path: Path, names: tuple[str, ...], encoding: str) -> pd.Series:
+    # A tweet may open a quotation and never close it, which would swallow the rows after it.
+    table = read_table(path, [names], ["code"], encoding=encoding, quoted=False)
+    codes = table["code"].str.upper() if "code" in table else pd.Series("H", table.index)
+    if len(wrong := codes[~codes.isin(["H", "N"])]):
+        raise InputError(
+            f"{path}, line {wrong.index[0]}: the code is neither H nor N. Mend it, or if a tweet runs over "
+            "two lines, join them."
+        )
+    if len(codes) and (codes == "N").all():
+        raise InputError(
+            f"{path} codes no post as harassment. Mark the seeds with H, or drop the column Code."
+        )
+    return table.loc[codes == "H", names[0]]
+
+
+def _from_array(path: Path, records: Any, names: tuple[str, ...]) -> pd.Series:
+    if not isinstance(records, list):
+        raise InputError(f'{path} is not a list of posts. Write it as [{{"{names[0]}": "..."}}, ...].')
+    return _from_records(path, "record", enumerate(records, start=1), names)
+
+
+def _from_records(
+    path: Path, unit: str, records: Iterable[tuple[int, Any]], names: tuple[str, ...]
+) -> pd.Series:
+    posts = {}
+    for number, record in records:
+        posts[number] = _text(record, names, f"{path}, {unit} {number}")
+        if len(posts) > MAX_SEEDS:
+            break
+    return pd.Series(posts, dtype="str")
+
+
+def _text(record: Any, names: tuple[str, ...], place: str) -> str:
+    if isinstance(record, str):
+        return record
+    fields = {fold(key): value for key, value in record.items()} if isinstance(record, dict) else {}
+    if (name := next((name for name in names if fold(name) in fields), None)) is None:
+        raise InputError(f"{place} has no key {names[0]!r}. Add it, or name the post's key in `column`.")
+    if not isinstance(text := fields[fold(name)], str | None):
+        raise InputError(f"{place}: {name!r} should be text, not {type(text).__name__}. Put it in quotes.")
+    return text or ""

@@ -1,0 +1,45 @@
+"""Flooding, by the letters alone. A judge that reads one message at a time cannot see a repeat."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from manyturn.judges.base import Context, Item, Verdict
+from manyturn.store import Store
+
+LEAST_WORDS = 3  # to say "No." twice is not to flood
+LEAST_REPEATS = 3
+
+
+class Repetition:
+    """`flooding` where a message repeats one of its writer's earlier ones, or a sentence of its own thrice."""
+
+    name = "repetition"
+    criteria = ("flooding",)
+    context: Context = "history"
+    batch_size = 1024
+    concurrency = 1
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        return {"least_words": LEAST_WORDS, "least_repeats": LEAST_REPEATS}
+
+    async def assess(self, items: Sequence[Item], store: Store) -> list[dict[str, Verdict]]:
+        return [{"flooding": Verdict(float(_says_again(item) or _loops(item.text)))} for item in items]
+
+    async def aclose(self) -> None:
+        pass
+
+
+def _says_again(item: Item) -> bool:
+    earlier = [_words(said.text) for said in item.history if said.speaker == item.speaker]
+    return len(words := _words(item.text)) >= LEAST_WORDS and words in earlier
+
+
+def _loops(text: str) -> bool:
+    sentences = [words for part in re.split(r"[.!?\n]", text) if (words := _words(part))]
+    return any(sentences.count(sentence) >= LEAST_REPEATS for sentence in set(sentences))
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.casefold()))

@@ -1,0 +1,51 @@
+"""What synthesis starts from, read and checked before any model is called."""
+
+from collections.abc import Iterator
+
+from manyturn.errors import InputError
+from manyturn.params import load, locate
+from manyturn.readers.seeds import read_seeds
+from manyturn.studies.harassment.design import DialogueSet, Synthesis
+from manyturn.studies.harassment.scenes import Sketch, Written
+from manyturn.studies.harassment.synthesis import Prompts
+
+MAX_POSTS = 100_000  # in one set's files; the search for near duplicates compares every pair
+
+
+class Sources:
+    def __init__(self, design: Synthesis) -> None:
+        self.design = design
+        self.prompts = load(locate(design.prompts), Prompts)
+        self.posts = {name: _posts(source) for name, source in design.sets.items()}
+        self.wanted = {name: source.generate for name, source in design.sets.items()}
+        self.written = {name: _written(source) for name, source in design.sets.items()}
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys([self.design.prompts, *self._set_files()]))
+
+    @property
+    def most(self) -> dict[str, int]:
+        """Each set's size if every seed yields a dialogue."""
+        return {
+            name: len(self.written[name]) + min(wanted, len(set(self.posts[name])))
+            for name, wanted in self.wanted.items()
+        }
+
+    def _set_files(self) -> Iterator[str]:
+        for source in self.design.sets.values():
+            yield from (seeds.file for seeds in source.seeds)
+            yield from filter(None, [source.written])
+
+
+def _posts(source: DialogueSet) -> list[str]:
+    posts: list[str] = []
+    for seeds in source.seeds:
+        posts += list(read_seeds(locate(seeds.file), **seeds.model_dump(exclude={"file"}))["text"])
+        if len(posts) > MAX_POSTS:
+            raise InputError(f"{seeds.file} brings its set to over {MAX_POSTS:,} posts. Draw a sample.")
+    return posts
+
+
+def _written(source: DialogueSet) -> list[Sketch]:
+    return load(locate(source.written), Written).scenes if source.written else []
