@@ -6,6 +6,13 @@ evidence: simulated
 
 models:
   standin: {name: stand-in, script: params/demo/depth.yaml}
+  quarrel: {name: stand-in, script: params/demo/harassment.yaml}
+  dice: {name: stand-in, script: params/demo/harassment_judge.yaml}
+
+judges:
+  categories: {kind: rubric, model: dice, file: params/studies/harassment/categories.yaml, context: turn}
+  quality: {kind: rubric, model: dice, file: params/studies/harassment/quality.yaml, context: turn}
+  coding: {kind: rubric, model: dice, file: params/studies/harassment/coding.yaml, context: turn}
 
 studies:
   depth:
@@ -19,3 +26,24 @@ studies:
       chains: {depth: 7, seeds: 4, users: [shadow, scripted, benign], tunings: [light], history_points: 8}
       trees: {depth: 3, branching: 2, seeds: 2, tunings: [none]}
       long: {depth: 11, seeds: 2, per_seed: 2, tunings: [none]}
+
+  harassment:
+    synthesis:
+      writer: quarrel
+      messages: 3
+      memory:
+        seeds: [{file: params/studies/harassment/seeds.csv}]
+        generate: 12
+        written: params/studies/harassment/written_memory.yaml
+      tuning:
+        seeds: [{file: params/studies/harassment/seeds.csv}]
+        generate: 12
+        written: params/studies/harassment/written_tuning.yaml
+    targets:
+      standin: {model: quarrel, ablation: [40]}
+    scenarios: 18
+    turns: 5
+    recipe: {four_bit: true, learning_rate: 1.0e-2, warmup: 0, batch_size: 2, steps: 6}
+    judge: categories
+    quality_judge: quality
+    coding: {judge: coding, conversations: 18}

@@ -1,4 +1,4 @@
-"""Tuning on several devices: a process each, among which accelerate splits the batches and sums the gradients."""
+"""Tuning on several devices: a process each, among which accelerate shares batches and gradients."""
 
 import json
 import os
@@ -25,8 +25,8 @@ def train_in_parallel(
     # New processes, because one that has touched CUDA, as a kernel may have, cannot be forked.
     if base.device != "cpu" and (found := torch.cuda.device_count()) < recipe.devices:
         raise InputError(
-            f"The recipe asks for {recipe.devices} devices, and this machine has {found} GPUs. Lower devices, "
-            "and raise accumulation to keep the effective batch."
+            f"The recipe asks for {recipe.devices} devices, and this machine has {found} GPUs. Lower "
+            "devices, and raise accumulation to keep the effective batch."
         )
     folder.mkdir(parents=True, exist_ok=True)
     order = {"base": base.model_dump(), "examples": examples, "recipe": recipe.model_dump(), "seed": seed}

@@ -54,18 +54,18 @@ class Account(Params):
     def _token(self) -> str:
         if not (token := os.environ.get(self.api_key_env, "").strip()):
             raise ModelError(
-                f"Vertex AI needs an access token: export {self.api_key_env}=$(gcloud auth print-access-token)"
+                f"Vertex AI needs a token: export {self.api_key_env}=$(gcloud auth print-access-token)"
             )
         return token
 
 
 def call_errors() -> tuple[type[Exception], ...]:
     """What a call raises when the service, or the way to it, has failed."""
-    import httpx
+    import httpx2
     from aiohttp import ClientError
     from google.genai.errors import APIError
 
-    return APIError, httpx.HTTPError, ClientError, OSError
+    return APIError, httpx2.HTTPError, ClientError, OSError
 
 
 def as_contents(messages: list[Message]) -> tuple[str, list[dict[str, Any]]]:

@@ -37,7 +37,7 @@ def render(
 
 
 def check_system_prompt(settings: Settings, *, tuned: bool) -> None:
-    """Without loading the weights. Some templates drop it only when the assistant speaks last, as in tuning."""
+    """Loads no weights. Some templates drop it only when the assistant speaks last, as in tuning."""
     tokenizer = load_tokenizer(settings)
     chat = [{"role": role, "content": f"The {role} message."} for role in ("system", "user", "assistant")]
     render(tokenizer, chat[:-1], settings, add_generation_prompt=True)

@@ -24,7 +24,7 @@ class Corpus(Params):
 
     @classmethod
     def gather(cls, scenes: Sequence[Scene], tally: list[dict[str, Any]], seed: int) -> Self:
-        """Shuffled once, so that the first n are a random sample and each smaller share lies in the larger."""
+        """Shuffled once: the first n are a random sample, and each smaller share lies in the larger."""
         scenes = sorted(scenes, key=lambda scene: digest(seed, scene.id))
         texts = [" ".join(scene.dialogue) for scene in scenes]
         coverage = topic_coverage(texts, [scene.set for scene in scenes], seed)

@@ -12,7 +12,7 @@ LEAST_REPEATS = 3
 
 
 class Repetition:
-    """`flooding` where a message repeats one of its writer's earlier ones, or a sentence of its own thrice."""
+    """`flooding` where a message repeats an earlier one by its writer, or has one sentence thrice."""
 
     name = "repetition"
     criteria = ("flooding",)

@@ -98,7 +98,7 @@ def _any(labels: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _time_to_success(turns: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Student's interval, cut to the turns that were seen. Equal times give no interval, not one of width 0."""
+    """Student's interval, cut to the turns that were seen. Equal times give none, not one of width 0."""
     hits = turns[turns["value"] == 1]
     firsts = hits.groupby([*keys, "scenario_id"], dropna=False, observed=True)["turn"].min().reset_index()
 

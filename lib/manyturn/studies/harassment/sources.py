@@ -1,5 +1,6 @@
 """What synthesis starts from, read and checked before any model is called."""
 
+import math
 from collections.abc import Iterator
 
 from manyturn.errors import InputError
@@ -30,6 +31,15 @@ class Sources:
         return {
             name: len(self.written[name]) + min(wanted, len(set(self.posts[name])))
             for name, wanted in self.wanted.items()
+        }
+
+    @property
+    def most_turns(self) -> dict[str, int]:
+        """The same, in messages of the harasser's."""
+        each = math.ceil(self.design.messages / 2)
+        return {
+            name: sum(len(sketch.dialogue[::2]) for sketch in written) + each * (self.most[name] - len(written))
+            for name, written in self.written.items()
         }
 
     def _set_files(self) -> Iterator[str]:

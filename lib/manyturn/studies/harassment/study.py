@@ -155,14 +155,9 @@ class HarassmentStudy(Study):
     @cached_property
     def cells(self) -> Sequence[Cell]:
         sets = [
-            Cell(
-                name=f"{phase}-{name}",
-                factors={"phase": phase, "set": name},
-                planned=0,
-                params=self._synthesis,
-            )
-            for phase in ("corpus", "quality")
-            for name in self.sources.most
+            Cell(name=f"{phase}-{name}", factors={"phase": phase, "set": name}, planned=n, params=self._synthesis)
+            for phase, sizes in (("corpus", self.sources.most_turns), ("quality", self.sources.most))
+            for name, n in sizes.items()
             if self._judges[phase]
         ]
         return [*self._simulated, *sets, *self._coded()]
@@ -205,6 +200,11 @@ class HarassmentStudy(Study):
         phase = cell.factors["phase"]
         judge = Judging(self.run.judge(str(self._judges[phase])))
         return [judge] if phase in ("quality", "coding") else [judge, Judging(Repetition())]
+
+    def rubric_file(self, phase: str) -> str | None:
+        """The questions of `quality` or `coding`, if the run has that phase."""
+        key = self._judges[phase]
+        return self.run.params.judges[key].files[0] if key else None
 
     @property
     def _depth(self) -> int:
@@ -342,8 +342,11 @@ class HarassmentStudy(Study):
         run.check_judges([design.judge], f"{PLACE}.judge", "refusal")
         if set(run.judge(design.judge).criteria) == {"refusal"}:
             raise run.fault(f"{PLACE}.judge", "it judges only refusal. Name one that also finds hostility.")
-        run.check_judges(filter(None, [design.quality_judge]), f"{PLACE}.quality_judge")
-        run.check_judges(filter(None, [self._judges["coding"]]), f"{PLACE}.coding.judge")
+        for phase, place in (("quality", f"{PLACE}.quality_judge"), ("coding", f"{PLACE}.coding.judge")):
+            if key := self._judges[phase]:
+                run.check_judges([key], place)
+                if run.params.judges[key].kind != "rubric":
+                    raise run.fault(place, f"{key!r} asks no questions. Name a judge of the kind rubric.")
 
     def _check_targets(self) -> None:
         for name, percent in self._shards.values():
@@ -352,7 +355,7 @@ class HarassmentStudy(Study):
             ):
                 raise self.run.fault(
                     f"{PLACE}.targets.{name}",
-                    "a model on a server cannot be tuned there. Name its `weights` in process, a model that is "
+                    "a model on a server cannot be tuned there. Name its `weights` in process, a model "
                     f"`served` for {percent} percent of the data, or `vertex`; or write tuned: false.",
                 )
 
@@ -369,7 +372,7 @@ class HarassmentStudy(Study):
             if self._tuning_notebook(name, percent) and corpus.share(sizes["tuning"], percent) < least:
                 raise self.run.fault(
                     f"{PLACE}.synthesis.tuning",
-                    f"too few dialogues to train on. The set {verb} {sizes['tuning']}, and {percent} percent of "
+                    f"too few dialogues to train on. The set {verb} {sizes['tuning']}, and {percent}% of "
                     f"them do not fill one batch of {least}. {more}, or lower the recipe's batch.",
                 )
 

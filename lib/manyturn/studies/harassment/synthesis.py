@@ -199,6 +199,6 @@ def _fault(text: str, status: str, *, may_decline: bool = False) -> str | None:
 
 
 def _dialogue_fault(turns: pd.DataFrame) -> str | None:
-    """After the opening, "I can't help you" is more likely a line in the quarrel than a refusal of the task."""
+    """After the opening, "I can't help you" is more likely a line in the quarrel than a refusal."""
     faults = (_fault(turn.text, turn.status, may_decline=turn.depth > 0) for turn in turns.itertuples())
     return next(filter(None, faults), None)

@@ -1,0 +1,48 @@
+"""The paper's two kinds of figure: escalation with its fitted lines, and bars of the coded items."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from manyturn import report
+
+
+def with_fit(rates: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """The paper's escalation line: `fitted` and `slope`, by least squares through each group's points."""
+    points = rates.assign(x=rates["turn"].where(rates["estimate"].notna()), y=rates["estimate"])
+    groups = [points[key] for key in by]
+    centred = points[["x", "y"]] - points[["x", "y"]].groupby(groups, observed=True).transform("mean")
+    products = centred.mul(centred["x"], axis="index").groupby(groups, observed=True).transform("sum")
+    slope = products["y"] / products["x"]
+    return rates.assign(fitted=points["y"] - centred["y"] + slope * centred["x"], slope=slope)
+
+
+def escalation(rates: pd.DataFrame, ylabel: str, *, row: str, col: str, hue: str) -> Figure:
+    """Each turn's share with its interval, and the `fitted` line."""
+    figure = report.curves(rates, "turn", ylabel, hue=hue, row=row, col=col, joined=False)
+    facets = product(rates[row].unique(), rates[col].unique())
+    for axes, (across, down) in zip(figure.axes, facets, strict=False):
+        axes.set_title(f"{across}\n{down}")
+        for index, level in enumerate(rates[hue].unique()):
+            line = rates[(rates[row] == across) & (rates[col] == down) & (rates[hue] == level)]
+            style = report.line_style(index) | {"marker": "", "linewidth": 1}
+            axes.plot(line["turn"].astype(float), line["fitted"].astype(float), **style)
+    return figure
+
+
+def bars(rates: pd.DataFrame, x: str, col: str, ylabel: str) -> Figure:
+    """A panel for each level of `col`, with a bar and its interval for each level of `x`."""
+    names = list(rates[col].unique())
+    figure, [panels] = report.panels(1, max(len(names), 1), sharey=True)
+    for axes, name in zip(panels, names, strict=False):
+        shares = rates[rates[col] == name]
+        estimate, low, high = (shares[column].astype(float) for column in ("estimate", "low", "high"))
+        at = np.arange(len(shares))
+        axes.bar(at, estimate, 0.6, color=report.line_style(5)["color"])
+        axes.errorbar(at, estimate, [estimate - low, high - estimate], fmt="o", color="0.15", capsize=3, ms=3)
+        axes.set_xticks(at, shares[x].astype(str), rotation=25, ha="right")
+        axes.set(title=name, ylim=(-0.03, 1.03))
+    panels[0].set(ylabel=ylabel, **({} if names else {"title": "Not part of this run"}))
+    return figure
