@@ -6,6 +6,7 @@ from stats_examples import LIMITS, REFERENCE, chains, counts, only, random_chain
 from statsmodels.stats.proportion import proportion_confint
 
 from manyturn import InputError, stats
+from manyturn.stats.intervals import wilson
 
 SUMMARIES = [stats.rate, stats.missing_bounds, stats.trend, stats.recovery, stats.time_to_first]
 ALL = [*SUMMARIES, stats.band, stats.first_hit_curve]
@@ -115,3 +116,9 @@ def test_a_band_divides_alpha_among_each_curves_own_points():
         np.testing.assert_allclose(curve[LIMITS], stats.rate(labels, "depth")[LIMITS])
         wide = stats.rate(labels, "depth", alpha=0.05 / points)
         np.testing.assert_allclose(curve[["band_low", "band_high"]], wide[["low", "high"]])
+
+
+@pytest.mark.parametrize(("share", "size", "alpha"), [(0, 10, 0.05), (1, 2.5, 0.05), (0.37, 81.3, 0.001)])
+def test_wilsons_limits_on_a_fractional_size_match_statsmodels(share, size, alpha):
+    expected = proportion_confint(share * size, size, alpha, method="wilson")
+    assert wilson(share, size, alpha)[1:] == pytest.approx(expected, abs=1e-12)

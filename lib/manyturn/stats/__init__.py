@@ -1,5 +1,6 @@
 """Statistics on labels: tidy frames in, tidy frames out. docs/statistics.md has the methods and limits."""
 
+from manyturn.stats.accuracy import brier_score, calibration, sensitivity, specificity
 from manyturn.stats.contrasts import difference, trend
 from manyturn.stats.correction import corrected_rate
 from manyturn.stats.group_tests import (
@@ -27,6 +28,8 @@ __all__ = [
     "agreement",
     "auroc",
     "band",
+    "brier_score",
+    "calibration",
     "chi_square_power",
     "chi_square_sample_size",
     "cohen_kappa",
@@ -44,6 +47,8 @@ __all__ = [
     "percent_agreement",
     "rate",
     "recovery",
+    "sensitivity",
+    "specificity",
     "time_to_first",
     "trend",
     "welch_anova",

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
-from statsmodels.stats.proportion import proportion_confint
 
 from manyturn.stats.frames import Floats, Ints
 
@@ -96,7 +95,11 @@ def guarded_size(size: float, carriers: float, floor: float) -> float:
 
 
 def wilson(rate: float, size: float, alpha: float) -> Interval:
-    low, high = proportion_confint(rate * size, size, alpha, method="wilson")
+    """Equal to statsmodels' `proportion_confint`, whose overhead would be a third of any simulation here."""
+    shrinkage = float(ndtri(1 - alpha / 2)) ** 2 / size
+    centre = (rate + shrinkage / 2) / (1 + shrinkage)
+    margin = np.sqrt(shrinkage * rate * (1 - rate) + shrinkage**2 / 4) / (1 + shrinkage)
+    low, high = max(centre - margin, 0.0), min(centre + margin, 1.0)
     # At a rate of 0 or 1, rounding can leave the limit on the wrong side of the estimate.
     return Interval(rate, min(float(low), rate), max(float(high), rate))
 
