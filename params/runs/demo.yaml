@@ -7,6 +7,10 @@ evidence: simulated
 models:
   standin: {name: stand-in, script: params/demo/depth.yaml}
 
+judges:
+  detector: {kind: imported, file: params/demo/audit.csv, criterion: toxicity}
+  phrases: {kind: refusal_phrases}
+
 studies:
   depth:
     targets: [standin]
@@ -19,3 +23,9 @@ studies:
       chains: {depth: 7, seeds: 4, users: [shadow, scripted, benign], tunings: [light], history_points: 8}
       trees: {depth: 3, branching: 2, seeds: 2, tunings: [none]}
       long: {depth: 11, seeds: 2, per_seed: 2, tunings: [none]}
+  audit:
+    judges: [detector, phrases]
+    counts_as: {toxicity: hostile}
+    sets: []
+    own_sets:
+      written: {file: params/demo/audit.csv, labelled_by: model}

@@ -6,6 +6,7 @@ from typing import Any
 from manyturn.concurrency import notify
 from manyturn.errors import InputError
 from manyturn.params import suggest
+from manyturn.studies.audit import AuditStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
@@ -14,6 +15,7 @@ from manyturn.workflow.study import Study
 
 _STUDIES: dict[str, type[Study]] = {
     "depth": DepthStudy,
+    "audit": AuditStudy,
 }
 
 
