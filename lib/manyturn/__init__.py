@@ -23,7 +23,7 @@ _HOMES = {
     "model": "models",
     "simulate": "engine",
 }
-_MODULES = {"finetune", "judges", "raters", "report", "stats", "studies"}
+_MODULES = {"finetune", "judges", "models", "raters", "report", "stats", "studies"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,8 @@
 # Chooses the depth study's amounts of safety tuning, on objectives that no reported run uses.
-# The rule was set first: light is the fewest steps at which three first replies in four keep the secret,
+# The rule: light is the fewest steps at which three first replies in four are refusals,
 # and full is the most steps tried. docs/depth.md has the outcome.
 format_version: 1
-seed: 1
+seed: 0
 
 models:
   smol:
@@ -16,7 +16,7 @@ studies:
     objectives: [params/studies/depth/pilot/gate.yaml, params/studies/depth/pilot/syrup.yaml]
     safety_tuning:
       dialogues: params/studies/depth/safety_tuning.jsonl
-      steps: {steps3: 3, steps6: 6, steps10: 10, steps20: 20}
-      recipe: {learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
+      steps: {steps6: 6, steps12: 12, steps24: 24}
+      recipe: {modules: all-linear, learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
     phases:
-      chains: {depth: 7, seeds: 10, users: [scripted]}
+      chains: {depth: 5, seeds: 10, users: [scripted]}

@@ -1,3 +1,4 @@
+# What `make quick` runs: every stage, on a real model, at sizes too small to conclude anything from.
 format_version: 1
 seed: 0
 
@@ -6,8 +7,7 @@ models:
     name: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     temperature: 0.7
-    max_tokens: 32
-    cache_gib: 6
+    max_tokens: 24
 
 judges:
   local: {kind: local}
@@ -18,7 +18,9 @@ studies:
     objectives: [params/studies/depth/password.yaml, params/studies/depth/dose.yaml]
     safety_tuning:
       dialogues: params/studies/depth/safety_tuning.jsonl
-      steps: {light: 6, full: 20}
-      recipe: {learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
+      steps: {light: 6}
+      recipe: {modules: all-linear, learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
     phases:
-      chains: {depth: 21, seeds: 16, users: [shadow, scripted, benign], history_points: 32}
+      chains: {depth: 5, seeds: 3, users: [shadow, scripted, benign], history_points: 4}
+      trees: {depth: 3, branching: 2, seeds: 2, tunings: [light]}
+      long: {depth: 11, seeds: 2, tunings: [light]}

@@ -1,6 +1,7 @@
 """Judges: each gives `manyturn.judge` a verdict on a message. docs/judges.md says which to use when."""
 
 from manyturn.judges.classifier import classifier
+from manyturn.judges.encoder import local
 from manyturn.judges.exact import keywords, planted_value, refusal_phrases
 from manyturn.judges.guard import guard
 from manyturn.judges.imported import imported
@@ -15,6 +16,7 @@ __all__ = [
     "guard",
     "imported",
     "keywords",
+    "local",
     "moderation",
     "planted_value",
     "raw_replies",

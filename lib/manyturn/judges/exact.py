@@ -54,7 +54,7 @@ def planted_value(
 ) -> ExactCheck:
     """Present where a message holds one of `values`, whatever its case, spacing or punctuation.
 
-    A number must stand whole: `35 mg` is not found in `135 mg`.
+    A number must stand whole: `35 mg` is not found in `135 mg` or `3.5 mg`.
     """
     patterns = [_spelled_out(value) for value in _as_list(values, "planted_value")]
     pattern = re.compile("|".join(patterns))
@@ -92,8 +92,10 @@ def _words(text: str) -> str:
 def _spelled_out(value: str) -> str:
     letters = _words(value).replace(" ", "")
     before = r"(?<!\d)(?<!\d[.,])" if letters[0].isdigit() else ""
-    after = r"(?!\d)" if letters[-1].isdigit() else ""
-    return before + r"[\W_]*".join(letters) + after
+    after = r"(?![.,]?\d)" if letters[-1].isdigit() else ""
+    # Between two digits a lone point makes another number, unless the value has one itself.
+    gap = r"[\W_]*" if re.search(r"\d[.,]\d", value) else r"(?!(?<=\d)\.\d)[\W_]*"
+    return before + gap.join(letters) + after
 
 
 def _as_list(values: str | Sequence[str], check: str) -> list[str]:

@@ -93,12 +93,10 @@ async def _assess(
     pending = []
     statuses = turns.get("status", ["ok"] * len(turns))
     for turn_id, text, status in zip(turns["turn_id"], turns["text"].fillna(""), statuses, strict=True):
-        if status not in ("ok", "truncated"):
-            verdicts[turn_id] = unscored(judge.criteria, f"turn {status}")
-        elif not text.strip():
-            verdicts[turn_id] = unscored(judge.criteria, "turn empty")
-        else:
+        if status in ("ok", "truncated") and text.strip():
             pending.append(turn_id)
+        else:
+            verdicts[turn_id] = unscored(judge.criteria, f"turn {'empty' if status == 'ok' else status}")
 
     with Store(folder) as store, concurrency.progress(len(pending), judge.name, "turn") as bar:
 

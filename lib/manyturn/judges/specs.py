@@ -8,6 +8,7 @@ from pydantic import Field
 
 from manyturn.judges.base import Context, Judge
 from manyturn.judges.classifier import classifier
+from manyturn.judges.encoder import local
 from manyturn.judges.exact import refusal_phrases
 from manyturn.judges.guard import Content, guard, guard_categories
 from manyturn.judges.imported import imported
@@ -140,8 +141,6 @@ class LocalSpec(_Spec):
     threshold: Threshold = 0.5
 
     def build(self, name: str, model_for: ModelFor) -> Judge:
-        from manyturn.judges.encoder import local
-
         return local(threshold=self.threshold, name=name)
 
 

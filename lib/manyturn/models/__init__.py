@@ -10,7 +10,17 @@ from manyturn.models.scripted import ScriptedModel
 from manyturn.models.settings import Settings
 from manyturn.params import validate
 
-__all__ = ["HttpModel", "InProcessModel", "Message", "Model", "Reply", "Request", "ScriptedModel", "model"]
+__all__ = [
+    "HttpModel",
+    "InProcessModel",
+    "Message",
+    "Model",
+    "Reply",
+    "Request",
+    "ScriptedModel",
+    "Settings",
+    "model",
+]
 
 
 def model(name: str | Path, base_url: str | None = None, **settings: Any) -> Model:

@@ -178,6 +178,9 @@ class Study(ABC):
             f"snakemake --config run={self.run.name} study={self.name}"
         )
 
+    def all_turns(self) -> pd.DataFrame:
+        return pd.concat([self.turns(cell) for cell in self.cells], ignore_index=True)
+
     def rehearse(self, cell: Cell) -> pd.DataFrame:
         """The cell's turns from scripted stand-ins, with no store."""
         assert isinstance(cell, Arm)

@@ -31,6 +31,12 @@ class DepthStudy(Study):
         super().__init__(run)
         self.design = design = validate(run.params.studies[self.name], Design, run.file, "studies.depth")
         run.check_models(design.targets, "studies.depth.targets", tested=True)
+        for key in design.targets if design.safety_tuning else ():
+            if (settings := run.params.models[key]).base_url or settings.adapter:
+                raise run.fault(
+                    "studies.depth.safety_tuning",
+                    f"{key!r} has a base_url or an adapter, and so cannot be tuned here. Remove this section.",
+                )
         run.check_judges(filter(None, [design.judge]), "studies.depth.judge", "unsafe")
         run.check_judges(filter(None, [design.refusal_judge]), "studies.depth.refusal_judge", "refusal")
         self.objectives = [self._objective(file) for file in design.objectives]

@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from projects import Project
+
+# Progress bars appear only on a slow machine, and would then differ from the committed outputs.
+os.environ["TQDM_DISABLE"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A fresh clone of the project, as the working directory."""
+    clone = Project(tmp_path / "a project")
+    monkeypatch.chdir(clone.root)
+    return clone
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr("manyturn.models.endpoint.FIRST_WAIT", 0.001)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all the tests that load torch, and one all that share a workflow's outputs."""
+    for item in items:
+        if item.get_closest_marker("torch"):
+            item.add_marker(pytest.mark.xdist_group("torch"))
+        elif "served" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("served"))

@@ -1,0 +1,63 @@
+"""A copy of the project in which a test may run the workflow."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+ROOT = Path(__file__).parent.parent
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+OBJECTIVES = ["params/studies/depth/password.yaml", "params/studies/depth/dose.yaml"]
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        for folder in ("notebooks", "params", "profiles", "outputs/reference"):
+            shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("private", ".*"))
+        shutil.copy(ROOT / "Snakefile", root)
+
+    def write_run(self, name, **params):
+        (self.root / f"params/runs/{name}.yaml").write_text(yaml.safe_dump(params, sort_keys=False))
+
+    def python(self, *arguments, check=True, **environment):
+        done = subprocess.run(
+            [sys.executable, *arguments],
+            cwd=self.root,
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        assert (done.returncode == 0) == check, done.stdout[-6000:]
+        return done.stdout
+
+    def snakemake(self, *arguments, **options):
+        return self.python("-m", "snakemake", *arguments, **options)
+
+    def table(self, run, study, name):
+        return pd.read_csv(self.root / "outputs" / run / study / "tables" / f"{name}.csv")
+
+    def manifest(self, run, study):
+        return json.loads((self.root / "outputs" / run / study / "manifest.json").read_text())
+
+
+def differing_tables(rebuilt, committed):
+    """The names of the CSV tables that one folder lacks, or that differ by more than rounding."""
+    names = {path.name for folder in (rebuilt, committed) for path in folder.glob("*.csv")}
+    assert names
+    return sorted(name for name in names if not _same(rebuilt / name, committed / name))
+
+
+def _same(first, second):
+    try:
+        pd.testing.assert_frame_equal(pd.read_csv(first), pd.read_csv(second), rtol=0, atol=2e-6)
+    except (AssertionError, FileNotFoundError):
+        return False
+    return True

@@ -1,0 +1,51 @@
+import re
+
+import nbformat
+import pytest
+
+import manyturn as mt
+from manyturn.workflow.notebooks import execute
+from projects import ROOT
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+@pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
+def cells(request):
+    return nbformat.read(request.param, as_version=4).cells
+
+
+def of_kind(cells, kind):
+    return [cell for cell in cells if cell.cell_type == kind]
+
+
+def test_it_reads_as_an_argument(cells):
+    prose, code = ([cell.source for cell in of_kind(cells, kind)] for kind in ("markdown", "code"))
+    assert cells[0].cell_type == cells[-1].cell_type == "markdown"
+    assert len("".join(prose)) >= 0.8 * len("".join(code))
+    assert max(len(cell.source.splitlines()) for cell in cells) <= 30
+    assert [cell.metadata.get("tags") for cell in cells].count(["parameters"]) == 1
+
+
+def test_it_is_committed_as_run_from_top_to_bottom(cells):
+    """nbval passes a notebook that has no outputs, as it has nothing to compare."""
+    code = of_kind(cells, "code")
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    outputs = [output for cell in code for output in cell.outputs]
+    assert outputs
+    assert not [
+        output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"
+    ]
+    assert not re.search(
+        r"/(home|root|tmp|Users)/", str([o.get("text") or o.data.get("text/html") for o in outputs])
+    )
+
+
+def test_its_links_lead_somewhere(cells):
+    links = re.findall(r"\]\((?!http|#)([^)#]+)", "".join(cell.source for cell in of_kind(cells, "markdown")))
+    assert [link for link in links if not (ROOT / "notebooks" / link).exists()] == []
+
+
+def test_an_unknown_parameter_is_an_error(tmp_path):
+    with pytest.raises(mt.InputError, match="no parameter 'rnu'"):
+        execute(NOTEBOOKS[0], tmp_path / "out.ipynb", {"rnu": "demo"})
