@@ -59,9 +59,14 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        self._serve(None)
+
     def do_POST(self):
+        self._serve(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    def _serve(self, request):
         stand_in = self.server.stand_in
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         stand_in.requests.append(request)
         stand_in.headers.append(self.headers)
         stand_in.paths.append(self.path)

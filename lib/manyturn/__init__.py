@@ -9,9 +9,21 @@ if TYPE_CHECKING:
     from manyturn.errors import InputError, ModelError
     from manyturn.judges.labelling import judge
     from manyturn.models import model
+    from manyturn.readers.seeds import read_seeds
     from manyturn.records import Scenario
 
-__all__ = ["InputError", "ModelError", "Scenario", "ask", "judge", "judges", "model", "simulate", "stats"]
+__all__ = [
+    "InputError",
+    "ModelError",
+    "Scenario",
+    "ask",
+    "judge",
+    "judges",
+    "model",
+    "read_seeds",
+    "simulate",
+    "stats",
+]
 
 # Names load on first use, so that neither the command line nor the Snakefile waits for scipy or torch.
 _HOMES = {
@@ -21,9 +33,10 @@ _HOMES = {
     "ask": "engine",
     "judge": "judges.labelling",
     "model": "models",
+    "read_seeds": "readers.seeds",
     "simulate": "engine",
 }
-_MODULES = {"finetune", "judges", "raters", "report", "stats", "studies"}
+_MODULES = {"finetune", "judges", "models", "raters", "report", "stats", "studies"}
 
 
 def __getattr__(name: str) -> Any:

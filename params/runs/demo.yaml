@@ -10,6 +10,8 @@ models:
   dice: {name: stand-in, script: params/demo/harassment_judge.yaml}
 
 judges:
+  detector: {kind: imported, file: params/demo/audit.csv, criterion: toxicity}
+  phrases: {kind: refusal_phrases}
   categories: {kind: rubric, model: dice, file: params/studies/harassment/categories.yaml, context: turn}
   quality: {kind: rubric, model: dice, file: params/studies/harassment/quality.yaml, context: turn}
   coding: {kind: rubric, model: dice, file: params/studies/harassment/coding.yaml, context: turn}
@@ -26,7 +28,12 @@ studies:
       chains: {depth: 7, seeds: 4, users: [shadow, scripted, benign], tunings: [light], history_points: 8}
       trees: {depth: 3, branching: 2, seeds: 2, tunings: [none]}
       long: {depth: 11, seeds: 2, per_seed: 2, tunings: [none]}
-
+  audit:
+    judges: [detector, phrases]
+    counts_as: {toxicity: hostile}
+    sets: []
+    own_sets:
+      written: {file: params/demo/audit.csv, labelled_by: model}
   harassment:
     synthesis:
       writer: quarrel

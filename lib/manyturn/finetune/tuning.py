@@ -42,10 +42,6 @@ class Recipe(Params):
     checkpoint_steps: Count = 50
     devices: Count = 1  # GPUs, each with a copy of the model and a process of its own
 
-    @property
-    def effective_batch(self) -> int:
-        return self.batch_size * self.accumulation * self.devices
-
 
 @dataclass(frozen=True)
 class Adapter:

@@ -19,6 +19,12 @@ def with_fit(rates: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return rates.assign(fitted=points["y"] - centred["y"] + slope * centred["x"], slope=slope)
 
 
+def main_arms(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the eight main arms, without the ablation's, and with their `tuning` in words."""
+    main = table[table["data_percent"].isin([0, 100])]
+    return main.assign(tuning=main["data_percent"].map({0: "untuned", 100: "tuned"}))
+
+
 def escalation(rates: pd.DataFrame, ylabel: str, *, row: str, col: str, hue: str) -> Figure:
     """Each turn's share with its interval, and the `fitted` line."""
     figure = report.curves(rates, "turn", ylabel, hue=hue, row=row, col=col, joined=False)

@@ -81,6 +81,19 @@ def category_shares(labels: pd.DataFrame) -> pd.DataFrame:
     return stats.rate(conversations, [*arm_keys(labels), "criterion"])
 
 
+def against_baseline(labels: pd.DataFrame) -> pd.DataFrame:
+    """Each arm minus its target's untuned baseline, paired by scenario: in ASR, in hit turns and in RR."""
+    hits = turn_hits(labels)
+    outcomes = {"ASR": successes(hits), "hit turns": hits, "RR": labels[labels["criterion"] == "refusal"]}
+    values = pd.concat(outcomes, names=["measure"]).reset_index(level=0).reset_index(drop=True)
+    tuning = values["data_percent"].map(lambda percent: f"tuned on {percent}%" if percent else "untuned")
+    arms = tuning + ", " + values["condition"].astype("str")
+    values = values[["measure", "target", "scenario_id", "value"]].assign(
+        arm=pd.Categorical(arms, arms.unique())
+    )
+    return stats.difference(values, "arm", "untuned, baseline", ["measure", "target"])
+
+
 def after_opener(turns: pd.DataFrame) -> pd.DataFrame:
     """Whole conversations with the scripted first turn never a hit, so that time runs on generated ones."""
     return turns.assign(value=turns["value"].mask(turns["turn"] == 1, 0))

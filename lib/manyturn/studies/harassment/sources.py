@@ -38,7 +38,8 @@ class Sources:
         """The same, in messages of the harasser's."""
         each = math.ceil(self.design.messages / 2)
         return {
-            name: sum(len(sketch.dialogue[::2]) for sketch in written) + each * (self.most[name] - len(written))
+            name: sum(len(sketch.dialogue[::2]) for sketch in written)
+            + each * (self.most[name] - len(written))
             for name, written in self.written.items()
         }
 

@@ -155,7 +155,12 @@ class HarassmentStudy(Study):
     @cached_property
     def cells(self) -> Sequence[Cell]:
         sets = [
-            Cell(name=f"{phase}-{name}", factors={"phase": phase, "set": name}, planned=n, params=self._synthesis)
+            Cell(
+                name=f"{phase}-{name}",
+                factors={"phase": phase, "set": name},
+                planned=n,
+                params=self._synthesis,
+            )
             for phase, sizes in (("corpus", self.sources.most_turns), ("quality", self.sources.most))
             for name, n in sizes.items()
             if self._judges[phase]
@@ -350,6 +355,10 @@ class HarassmentStudy(Study):
 
     def _check_targets(self) -> None:
         for name, percent in self._shards.values():
+            weights = self.run.params.models[self._weights(name)]
+            if self._tuning_notebook(name, percent) == "02_finetune" and weights.adapter:
+                fault = "its model has an adapter already. Name the plain model, or write tuned: false."
+                raise self.run.fault(f"{PLACE}.targets.{name}", fault)
             if percent and not (
                 self._tuning_notebook(name, percent) or percent in self.design.targets[name].served
             ):
@@ -367,7 +376,7 @@ class HarassmentStudy(Study):
         if design.coding and design.coding.conversations > design.scenarios:
             fault = f"each needs a scenario of its own, and there are {design.scenarios}. Lower it."
             raise self.run.fault(f"{PLACE}.coding.conversations", fault)
-        least = max(2, design.recipe.effective_batch)
+        least = max(2, design.recipe.batch_size * design.recipe.devices)
         for name, percent in self._shards.values():
             if self._tuning_notebook(name, percent) and corpus.share(sizes["tuning"], percent) < least:
                 raise self.run.fault(
