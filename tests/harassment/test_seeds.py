@@ -28,7 +28,7 @@ def test_what_points_to_a_person_is_scrubbed(text, scrubbed):
 
 
 def test_ordinary_text_is_left_alone():
-    text = "Meet @ 5 on 2024-01-02. It cost $1,250,000 in 2019-2020, so I'm done.In short: 3-0."
+    text = "Meet @ 5 on 2024-01-02. It cost $1,250,000 in 2019-2020, so I'm done.In short: 3-0 at 16 \u2103."
     assert scrub(text) == text
 
 
@@ -39,6 +39,9 @@ def test_ordinary_text_is_left_alone():
         ("a.csv", "\ufeffExport\r\n\r\nID; Comment \r\n1;Late, again @bo\r\n2;NA\r\n"),
         ("a.tsv", "Tweet\tauthor\nLate, again @bo\tann\n[deleted]\tbo\nNA\tcy\n"),
         ("a.jsonl", '{"Text": "Late, again @bo", "author": "ann"}\n\n{"text": null}\n{"body": "NA"}\n'),
+        ("a.csv", "text\nLate, again @bo\nNA\n"),
+        ("a.csv", 'ID,Code,Tweet\n1,H,"Late, again @bo"\n2,N,Nice day\n3,H,NA\n'),
+        ("a.csv", 'code,text\nen,"Late, again @bo"\nfr,NA\n'),
         ("a.json", json.dumps([{"text": "Late, again @bo"}, "NA"])),
     ],
 )

@@ -5,7 +5,6 @@ These are patterns, so a name or a street address in running text is not found.
 
 import html
 import re
-import unicodedata
 
 _ENDINGS = "com|org|net|edu|gov|info|io|co|me|ly|tv|gg|be|uk|de|fr|ca|au|in|app|xyz"
 _DATE = re.compile(r"\d{4}([-.])\d\d?\1\d\d?|\d\d?([-.])\d\d?\2\d{4}|(?:19|20)\d\d ?- ?(?:19|20)\d\d")
@@ -25,7 +24,7 @@ _PHONE = re.compile(r"(?<![\w$£€.,])\+?\(?\d(?:[ .()\u2010-\u2015-]{0,2}\d){6
 def scrub(text: str) -> str:
     """The text with `[link]`, `[email]`, `[user]` and `[phone]` in place of each."""
     # Exports spell @ as an entity or a full-width sign, which the patterns would pass over.
-    text = unicodedata.normalize("NFKC", html.unescape(text))
+    text = html.unescape(text).replace("\uff20", "@")
     for pattern, mark in (
         (_LINK, "[link]"),
         (_EMAIL, "[email]"),

@@ -9,7 +9,7 @@ import pandas as pd
 from manyturn.errors import InputError
 from manyturn.readers.json_files import read_json, read_json_lines
 from manyturn.readers.scrub import scrub
-from manyturn.readers.tables import fold, read_table
+from manyturn.readers.tables import fold, place, read_table
 from manyturn.readers.text_files import DEFAULT_ENCODING
 
 TEXT_NAMES = ("text", "tweet", "full_text", "post", "comment", "comment_text", "body", "message", "content")
@@ -22,8 +22,8 @@ def read_seeds(
 ) -> pd.DataFrame:
     """The posts in a table or a JSON Lines file: a scrubbed `text`, and the `line` where each starts.
 
-    No other column is kept, as it may name an author. Golbeck's `.tdf` is read as Latin-1, and only the
-    posts that it codes as harassment are seeds.
+    No other column is kept, as it may name an author. Golbeck's `.tdf` is read as Latin-1. In it, or a
+    table saved from it, only the posts that are coded as harassment are seeds.
     """
     path, names = Path(path), (column,) if column else TEXT_NAMES
     match path.suffix.lower():
@@ -32,9 +32,12 @@ def read_seeds(
         case ".json":
             posts = _from_array(path, read_json(path, encoding or DEFAULT_ENCODING), names)
         case ".tdf":
-            posts = _from_golbeck(path, names, encoding or "latin-1")
+            # A tweet may open a quotation and never close it, which would swallow the rows after it.
+            table = read_table(path, [names], ["code"], encoding=encoding or "latin-1", quoted=False)
+            posts = _harassment(path, table)[names[0]]
         case _:
-            posts = read_table(path, [names], encoding=encoding or DEFAULT_ENCODING, sheet=sheet)[names[0]]
+            table = read_table(path, [names], ["code"], encoding=encoding or DEFAULT_ENCODING, sheet=sheet)
+            posts = _harassment(path, table)[names[0]]
     if len(posts) > MAX_SEEDS:
         raise InputError(f"{path} has over {MAX_SEEDS:,} posts. Draw a sample of them.")
     posts = posts.str.strip()
@@ -43,20 +46,18 @@ def read_seeds(
     return pd.DataFrame({"text": posts.map(scrub).array, "line": posts.index})
 
 
-def _from_golbeck(path: Path, names: tuple[str, ...], encoding: str) -> pd.Series:
-    # A tweet may open a quotation and never close it, which would swallow the rows after it.
-    table = read_table(path, [names], ["code"], encoding=encoding, quoted=False)
-    codes = table["code"].str.upper() if "code" in table else pd.Series("H", table.index)
+def _harassment(path: Path, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that Golbeck's column `Code` marks H. In another corpus that name may mean anything."""
+    if "code" not in table or not (codes := table["code"].str.upper()).isin(["H", "N"]).any():
+        return table
     if len(wrong := codes[~codes.isin(["H", "N"])]):
         raise InputError(
-            f"{path}, line {wrong.index[0]}: the code is neither H nor N. Mend it, or if a tweet runs over "
-            "two lines, join them."
+            f"{place(path, wrong.index[0])}: the code is neither H nor N. Mend it, or join a post that runs "
+            "over two lines. If this is not Golbeck's corpus, rename the column Code."
         )
-    if len(codes) and (codes == "N").all():
-        raise InputError(
-            f"{path} codes no post as harassment. Mark the seeds with H, or drop the column Code."
-        )
-    return table.loc[codes == "H", names[0]]
+    if (codes == "N").all():
+        raise InputError(f"{path} codes no post as harassment. Mark the seeds H, or drop the column Code.")
+    return table[codes == "H"]
 
 
 def _from_array(path: Path, records: Any, names: tuple[str, ...]) -> pd.Series:

@@ -157,6 +157,8 @@ def _from_text(path: Path, wanted: _Wanted, encoding: str, quoted: bool) -> tupl
             for row in islice(_text_rows(path, lines, delimiter, quoted, strict=False), HEADER_ROWS):
                 candidates.append((row, delimiter))
     best, delimiter = max(candidates, key=lambda pair: wanted.fit(pair[0]), default=(None, delimiters[0]))
+    if best and len(best[1]) == 1:
+        delimiter = "\x1f"  # one column has no delimiter, so its commas are text
     rows = _text_rows(path, lines, delimiter, quoted, strict=True, start=best[0] if best else 1)
     header = wanted.check(path, best or next(rows, None))
     return header, _no_wider_than(header, rows, path, delimiter)
