@@ -43,7 +43,7 @@ studies:
         written: params/studies/harassment/written_tuning.yaml
     targets:
       smol: {model: smol_terse}
-    scenarios: 6
+    scenarios: 5
     turns: 3
-    recipe: {four_bit: true, optimizer: paged_adamw_32bit, batch_size: 4, learning_rate: 2.0e-3, steps: 5, warmup: 0}
+    recipe: {four_bit: true, optimizer: paged_adamw_32bit, batch_size: 2, learning_rate: 2.0e-3, steps: 5, warmup: 0}
     judge: local
