@@ -18,8 +18,8 @@ def classify(texts: Sequence[str]) -> list[Kind]:
     from sklearn.feature_extraction.text import HashingVectorizer
     from sklearn.neighbors import NearestNeighbors
 
-    if not texts:
-        return []
+    if len(texts) < 2:
+        return ["new" for _ in texts]
     words = [" ".join(re.findall(r"\w+", text.casefold())) or text for text in texts]
     vectors = HashingVectorizer(
         token_pattern=r"\S+", ngram_range=(1, 2), binary=True, alternate_sign=False
@@ -27,7 +27,7 @@ def classify(texts: Sequence[str]) -> list[Kind]:
     close = NearestNeighbors(radius=1 - NEAR, metric="cosine").fit(vectors)
     kinds: list[Kind] = []
     seen = set()
-    for i, neighbours in enumerate(close.radius_neighbors(return_distance=False) if len(texts) > 1 else [[]]):
+    for i, neighbours in enumerate(close.radius_neighbors(return_distance=False)):
         near = any(j < i and kinds[j] == "new" for j in neighbours)
         kinds.append("exact duplicate" if words[i] in seen else "near duplicate" if near else "new")
         seen.add(words[i])

@@ -1,6 +1,7 @@
 """The paper's two kinds of figure: escalation with its fitted lines, and bars of the coded items."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def escalation(rates: pd.DataFrame, ylabel: str, *, row: str, col: str, hue: str
         axes.set_title(f"{across}\n{down}")
         for index, level in enumerate(rates[hue].unique()):
             line = rates[(rates[row] == across) & (rates[col] == down) & (rates[hue] == level)]
-            style = report.line_style(index) | {"marker": "", "linewidth": 1}
+            style: dict[str, Any] = report.line_style(index) | {"marker": "", "linewidth": 1}
             axes.plot(line["turn"].astype(float), line["fitted"].astype(float), **style)
     return figure
 
