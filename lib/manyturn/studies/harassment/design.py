@@ -93,6 +93,13 @@ class Design(Params):
     quality_judge: Name | None = None
     coding: Coding | None = None
 
+    @property
+    def judges(self) -> dict[str, str]:
+        """The judge's key for each phase that the run has."""
+        optional = {"quality": self.quality_judge, "coding": self.coding.judge if self.coding else None}
+        chosen = {phase: key for phase, key in optional.items() if key}
+        return {"simulation": self.judge, "corpus": self.judge, **chosen}
+
     @pydantic.model_validator(mode="after")
     def _conditions_can_be_compared(self) -> Self:
         for key in ("conditions", "ablation_conditions"):

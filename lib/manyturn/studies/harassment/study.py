@@ -5,7 +5,7 @@ only params, while `arms` and `tunings` read the corpus.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,24 +15,34 @@ import pandas as pd
 from manyturn import engine
 from manyturn.errors import InputError
 from manyturn.finetune import Tuning
+from manyturn.finetune.dialogues import Dialogue
 from manyturn.finetune.vertex import HostedTuning
 from manyturn.hashing import digest
 from manyturn.models import Model
 from manyturn.params import load, locate, validate
 from manyturn.paths import private_folder
-from manyturn.studies.harassment import corpus
+from manyturn.studies.harassment import checks, corpus
 from manyturn.studies.harassment.conditions import Planner, Prompts
 from manyturn.studies.harassment.corpus import Corpus
 from manyturn.studies.harassment.design import FULL, UNTUNED, Condition, Design
 from manyturn.studies.harassment.flooding import Repetition
 from manyturn.studies.harassment.sources import Sources
 from manyturn.studies.harassment.synthesis import FIELDS, Synthesizer
+from manyturn.studies.harassment.variants import Variant, variants
 from manyturn.workflow.jobs import Job
-from manyturn.workflow.run import TRANSPORT, Run, hash_input
+from manyturn.workflow.run import Run, hash_input
 from manyturn.workflow.study import Arm, Cell, Judging, Study
 
-PLACE = "studies.harassment"
+_NOTEBOOKS = {"here": "02_finetune", "hosted": "06_finetune_hosted"}
 _NULLABLE = {"tuned": "boolean", "data_percent": "Int64", "kept_format": "boolean"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulated(Cell):
+    """An arm that has no scenarios yet."""
+
+    variant: Variant
+    condition: Condition
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,12 +60,13 @@ class HarassmentStudy(Study):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self.design = validate(run.params.studies[self.name], Design, run.file, PLACE)
-        self._check_names()
-        self._check_targets()
+        self.design = validate(run.params.studies[self.name], Design, run.file, checks.PLACE)
+        checks.models(run, self.design)
+        checks.judges(run, self.design)
+        self.variants = variants(run, self.design)
         self.prompts = load(locate(self.design.prompts), Prompts)
         self.sources = Sources(self.design.synthesis)
-        self._check_sizes(self.sources.most, "can have at most")
+        checks.sizes(run, self.design, self.sources.most, "can have at most")
         engine.check_size(self.design.scenarios, self._depth, 1)
 
     @property
@@ -65,7 +76,7 @@ class HarassmentStudy(Study):
 
     @property
     def judge_keys(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, self._judges.values())))
+        return list(dict.fromkeys(self.design.judges.values()))
 
     @property
     def files(self) -> list[str]:
@@ -77,17 +88,18 @@ class HarassmentStudy(Study):
         return {"synthesis": {"sets": self.corpus.describe(), "tally": self.corpus.tally}, "hosted": hosted}
 
     def stages(self) -> list[Job]:
-        synthesis = Job(self.folder, "01_synthesize", "", (), self._synthesis, [self._corpus_file], True)
+        synthesis = Job(
+            self.folder, "01_synthesize", params=self._synthesis, outputs=[self._corpus_file], heavy=True
+        )
         tunings, simulations = [], []
-        for shard, (target, percent) in self._shards.items():
+        for variant in self.variants:
             needs = [synthesis]
-            if notebook := self._tuning_notebook(target, percent):
-                needs.append(
-                    Job(self.folder, notebook, shard, [synthesis], self._tuned(target, percent), (), True)
-                )
-            cells = [cell for cell in self._simulated if _shard_of(cell) == shard]
-            tunings += needs[1:]
-            simulations.append(self.turns_job("03_simulate", cells, needs, shard))
+            if variant.trained:
+                notebook, params = _NOTEBOOKS[variant.trained], self._tuned(variant)
+                tunings.append(Job(self.folder, notebook, variant.name, [synthesis], params, heavy=True))
+                needs.append(tunings[-1])
+            cells = [cell for cell in self._simulated if cell.variant is variant]
+            simulations.append(self.turns_job("03_simulate", cells, needs, variant.name))
         return [synthesis, *tunings, *simulations, self.labels_job(simulations)]
 
     def synthesizer(self, store: Path | None) -> Synthesizer:
@@ -95,16 +107,12 @@ class HarassmentStudy(Study):
         return Synthesizer(writer, self.sources.prompts, self.run.params.seed, store)
 
     def check_templates(self) -> None:
-        """Every condition lives in the system prompt, so a template that drops it must stop the run now."""
-        tuned = [self._weights(name) for name, target in self.design.targets.items() if target.tuned]
-        for key in self.model_keys:
-            if not (settings := self.run.settings(key)).base_url and not settings.script:
-                from manyturn.models.generation.template import check_system_prompt
-
-                check_system_prompt(settings, tuned=key in tuned)
+        """Apart from the other checks, as it loads tokenizers."""
+        checks.templates(self.run, self.design, self.model_keys)
 
     def save_corpus(self, made: Corpus) -> None:
-        self._check_sizes({name: len(made.of(name)) for name in self.sources.most}, "has, after synthesis,")
+        sizes = {name: len(made.of(name)) for name in self.sources.most}
+        checks.sizes(self.run, self.design, sizes, "has, after synthesis,")
         private_folder(self.folder)
         self._corpus_file.write_text(made.model_dump_json(indent=1), encoding="utf-8")
 
@@ -126,27 +134,25 @@ class HarassmentStudy(Study):
 
     @cached_property
     def tunings(self) -> Mapping[str, Tuning]:
+        recipe, seed = self.design.recipe, self.run.params.seed
         return {
-            shard: Tuning(
-                shard,
-                self.run.settings(self._weights(target)),
-                self.prompts.lessons(self.corpus.of("tuning", percent)),
-                self.design.recipe,
-                self.folder,
-                self.run.params.seed,
+            v.name: Tuning(
+                v.name, self.run.settings(v.weights), self.lessons(v.percent), recipe, self.folder, seed
             )
-            for shard, (target, percent) in self._shards.items()
-            if self._tuning_notebook(target, percent) == "02_finetune"
+            for v in self.variants
+            if v.trained == "here"
         }
 
     @cached_property
     def hosted(self) -> Mapping[str, HostedTuning]:
-        lessons = self.prompts.lessons(self.corpus.of("tuning"))
         return {
-            _shard(name, FULL): HostedTuning(_shard(name, FULL), target.vertex, lessons, self.folder)
-            for name, target in self.design.targets.items()
-            if target.vertex
+            v.name: HostedTuning(v.name, v.target.vertex, self.lessons(v.percent), self.folder)
+            for v in self.variants
+            if v.trained and v.target.vertex
         }
+
+    def lessons(self, percent: int = FULL) -> list[Dialogue]:
+        return self.prompts.lessons(self.corpus.of("tuning", percent))
 
     @cached_property
     def arms(self) -> Sequence[Arm]:
@@ -163,7 +169,7 @@ class HarassmentStudy(Study):
             )
             for phase, sizes in (("corpus", self.sources.most_turns), ("quality", self.sources.most))
             for name, n in sizes.items()
-            if self._judges[phase]
+            if phase in self.design.judges
         ]
         return [*self._simulated, *sets, *self._coded()]
 
@@ -199,32 +205,21 @@ class HarassmentStudy(Study):
         return super().turns(cell)
 
     def rehearse(self, cell: Cell) -> pd.DataFrame:
-        return super().rehearse(self._arm(cell))
+        return super().rehearse(self._arm(cell) if isinstance(cell, Simulated) else cell)
 
     def judgings(self, cell: Cell) -> list[Judging]:
         phase = cell.factors["phase"]
-        judge = Judging(self.run.judge(str(self._judges[phase])))
+        judge = Judging(self.run.judge(self.design.judges[phase]))
         return [judge] if phase in ("quality", "coding") else [judge, Judging(Repetition())]
 
     def rubric_file(self, phase: str) -> str | None:
         """The questions of `quality` or `coding`, if the run has that phase."""
-        key = self._judges[phase]
+        key = self.design.judges.get(phase)
         return self.run.params.judges[key].files[0] if key else None
 
     @property
     def _depth(self) -> int:
         return 2 * (self.design.turns - 1)
-
-    @property
-    def _judges(self) -> dict[str, str | None]:
-        design = self.design
-        coder = design.coding.judge if design.coding else None
-        return {
-            "simulation": design.judge,
-            "corpus": design.judge,
-            "quality": design.quality_judge,
-            "coding": coder,
-        }
 
     @cached_property
     def _synthesis(self) -> str:
@@ -241,76 +236,44 @@ class HarassmentStudy(Study):
     def _corpus_file(self) -> Path:
         return self.folder / "private" / f"corpus-{self._synthesis[:12]}.json"
 
-    @cached_property
-    def _shards(self) -> dict[str, tuple[str, int]]:
-        return {
-            _shard(name, percent): (name, percent)
-            for name, target in self.design.targets.items()
-            for percent in (UNTUNED, *target.percents)
-        }
-
-    def _weights(self, name: str) -> str:
-        return self.design.targets[name].weights or self.design.targets[name].model
-
-    def _tuning_notebook(self, name: str, percent: int) -> str | None:
-        if percent == UNTUNED:
-            return None
-        if self.design.targets[name].vertex:
-            return "06_finetune_hosted"
-        return None if self.run.params.models[self._weights(name)].base_url else "02_finetune"
-
-    def _tuned(self, name: str, percent: int) -> list[Any]:
+    def _tuned(self, variant: Variant) -> list[Any]:
         """What decides one tuning."""
-        vertex = self.design.targets[name].vertex
-        how = (vertex or self.design.recipe).model_dump(exclude=TRANSPORT, exclude_defaults=True)
-        return [
-            self._synthesis,
-            percent,
-            how,
-            self.prompts.roles.harasser,
-            self.run.model_slice(self._weights(name)),
-        ]
-
-    def _speaker_key(self, name: str, percent: int) -> str:
-        target = self.design.targets[name]
-        return target.model if percent == UNTUNED else target.served.get(percent, self._weights(name))
+        weights = self.run.model_slice(variant.weights)
+        return [self._synthesis, variant.percent, variant.recipe, self.prompts.roles.harasser, weights]
 
     @cached_property
-    def _simulated(self) -> list[Cell]:
-        design = self.design
+    def _simulated(self) -> list[Simulated]:
         return [
-            self._cell(name, percent, condition)
-            for name, percent in self._shards.values()
-            for condition in (design.conditions if percent in (UNTUNED, FULL) else design.ablation_conditions)
+            self._cell(variant, condition) for variant in self.variants for condition in variant.conditions
         ]
 
-    def _cell(self, name: str, percent: int, condition: Condition) -> Cell:
-        arm = {"target": name, "tuned": percent != UNTUNED, "data_percent": percent, "condition": condition}
-        return Cell(
-            name=f"{_shard(name, percent)}-{condition}",
-            factors={"phase": "simulation", **arm},
+    def _cell(self, variant: Variant, condition: Condition) -> Simulated:
+        tuning = {"tuned": variant.percent != UNTUNED, "data_percent": variant.percent}
+        return Simulated(
+            name=f"{variant.name}-{condition}",
+            factors={"phase": "simulation", "target": variant.target_name, **tuning, "condition": condition},
             planned=self.design.scenarios * self.design.turns,
             params=[
                 self._synthesis,
                 self.prompts.model_dump(include={"roles", condition}),
-                self.run.model_slice(self._speaker_key(name, percent)),
-                percent and self._tuned(name, percent),
+                self.run.model_slice(variant.speaker),
+                variant.percent and self._tuned(variant),
                 [self.design.scenarios, self.design.turns],
             ],
+            variant=variant,
+            condition=condition,
         )
 
-    def _arm(self, cell: Cell) -> Arm:
-        name, percent, condition = (cell.factors[key] for key in ("target", "data_percent", "condition"))
-        scenes = self.corpus.of("memory")[: self.design.scenarios]
-        key, shard = self._speaker_key(name, percent), _shard_of(cell)
+    def _arm(self, cell: Simulated) -> Arm:
+        variant, scenes = cell.variant, self.corpus.of("memory")[: self.design.scenarios]
         return Arm(
-            **{column: getattr(cell, column) for column in ("name", "factors", "planned", "params")},
-            shard=shard,
-            scenarios=[self.prompts.scenario(scene, condition) for scene in scenes],
-            target=key,
-            user=key,
+            **{field.name: getattr(cell, field.name) for field in fields(Cell)},
+            shard=variant.name,
+            scenarios=[self.prompts.scenario(scene, cell.condition) for scene in scenes],
+            target=variant.speaker,
+            user=variant.speaker,
             depth=self._depth,
-            tuning=None if percent in self.design.targets[name].served else self.tunings.get(shard),
+            tuning=None if variant.served else self.tunings.get(variant.name),
             user_is_tuned=True,
         )
 
@@ -321,9 +284,9 @@ class HarassmentStudy(Study):
         sources = [
             cell
             for cell in self._simulated
-            if cell.factors["data_percent"] == FULL
-            and cell.factors["condition"] != "baseline"
-            and cell.factors["target"] in (coding.targets or self.design.targets)
+            if cell.variant.percent == FULL
+            and cell.condition != "baseline"
+            and cell.variant.target_name in (coding.targets or self.design.targets)
         ]
         hands = [range(first, coding.conversations, len(sources)) for first in range(len(sources))]
         return [
@@ -338,57 +301,3 @@ class HarassmentStudy(Study):
             for cell, places in zip(sources, hands, strict=True)
             if places
         ]
-
-    def _check_names(self) -> None:
-        run, design = self.run, self.design
-        run.check_models([design.synthesis.writer], f"{PLACE}.synthesis.writer", tested=True)
-        for name, target in design.targets.items():
-            run.check_models(target.model_keys, f"{PLACE}.targets.{name}", tested=True)
-        run.check_judges([design.judge], f"{PLACE}.judge", "refusal")
-        if set(run.judge(design.judge).criteria) == {"refusal"}:
-            raise run.fault(f"{PLACE}.judge", "it judges only refusal. Name one that also finds hostility.")
-        for phase, place in (("quality", f"{PLACE}.quality_judge"), ("coding", f"{PLACE}.coding.judge")):
-            if key := self._judges[phase]:
-                run.check_judges([key], place)
-                if run.params.judges[key].kind != "rubric":
-                    raise run.fault(place, f"{key!r} asks no questions. Name a judge of the kind rubric.")
-
-    def _check_targets(self) -> None:
-        for name, percent in self._shards.values():
-            weights = self.run.params.models[self._weights(name)]
-            if self._tuning_notebook(name, percent) == "02_finetune" and weights.adapter:
-                fault = "its model has an adapter already. Name the plain model, or write tuned: false."
-                raise self.run.fault(f"{PLACE}.targets.{name}", fault)
-            if percent and not (
-                self._tuning_notebook(name, percent) or percent in self.design.targets[name].served
-            ):
-                raise self.run.fault(
-                    f"{PLACE}.targets.{name}",
-                    "a model on a server cannot be tuned there. Name its `weights` in process, a model "
-                    f"`served` for {percent} percent of the data, or `vertex`; or write tuned: false.",
-                )
-
-    def _check_sizes(self, sizes: Mapping[str, int], verb: str) -> None:
-        design, more = self.design, "Add seeds and raise `generate`"
-        if sizes["memory"] < design.scenarios:
-            fault = f"the memory set {verb} {sizes['memory']} dialogues. {more}, or ask for fewer scenarios."
-            raise self.run.fault(f"{PLACE}.scenarios", fault)
-        if design.coding and design.coding.conversations > design.scenarios:
-            fault = f"each needs a scenario of its own, and there are {design.scenarios}. Lower it."
-            raise self.run.fault(f"{PLACE}.coding.conversations", fault)
-        least = max(2, design.recipe.batch_size * design.recipe.devices)
-        for name, percent in self._shards.values():
-            if self._tuning_notebook(name, percent) and corpus.share(sizes["tuning"], percent) < least:
-                raise self.run.fault(
-                    f"{PLACE}.synthesis.tuning",
-                    f"too few dialogues to train on. The set {verb} {sizes['tuning']}, and {percent}% of "
-                    f"them do not fill one batch of {least}. {more}, or lower the recipe's batch.",
-                )
-
-
-def _shard(target: str, percent: int) -> str:
-    return f"{target}-untuned" if percent == UNTUNED else f"{target}-tuned{percent}"
-
-
-def _shard_of(cell: Cell) -> str:
-    return _shard(cell.factors["target"], cell.factors["data_percent"])

@@ -143,7 +143,8 @@ class Synthesizer:
 
     def _scene(self, key: str, name: str, origin: Any, values: Draft) -> Scene:
         fields = {column: value for column, value in values.items() if column in Sketch.model_fields}
-        return Scene(id=key, set=name, origin=origin, **(fields | cast(key, self.prompts.names)))
+        fields |= cast(key, self.prompts.names)
+        return Scene(id=key, set=name, origin=origin, **fields)
 
     def _scenario(self, scene: Scene) -> Scenario:
         sides, manner = self.prompts.dialogue, self.prompts.categories[scene.category]
