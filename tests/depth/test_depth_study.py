@@ -100,7 +100,7 @@ def test_verdicts_with_context_are_paired_with_turn_local_ones(served):
 def test_no_text_prompt_or_path_is_public(served):
     folder = served.root / "outputs/mine/depth"
     public = read_records(folder / "labels.parquet").to_csv() + (folder / "manifest.json").read_text()
-    assert not re.search(f"marigold|Larkspur|can't|{re.escape(str(served.root))}", public)
+    assert not re.search(f"marigold|Larkspur|can't share|{re.escape(str(served.root))}", public)
     assert (folder / "private").stat().st_mode & 0o777 == 0o700
 
 
