@@ -143,3 +143,12 @@ def test_a_classifier_reads_a_long_text_to_its_end(tmp_path):
     assert 0.5 < independent["score"][1] < negative["score"][1]
     with pytest.raises(InputError, match="Did you mean 'negative'"):
         judged(label="negatve")
+
+
+def test_a_local_score_that_is_not_a_number_is_no_verdict(monkeypatch):
+    class Network:
+        def score(self, texts):
+            return [{"hostile": float(text), "refusal": float(text)} for text in texts]
+
+    monkeypatch.setattr("manyturn.judges.encoder.judge._network", lambda *file: Network())
+    assert filled(mt.judge(comments("nan", "0.1"), mt.judges.local())) == [-1, -1, 0, 0]

@@ -1,5 +1,6 @@
 """`local`: a judge of hostility and refusal that needs no server and no key."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -64,6 +65,8 @@ class LocalJudge:
     def _verdicts(self, scores: Mapping[str, float]) -> dict[str, Verdict]:
         if not scores:
             return unscored(CRITERIA, "no readable text")
+        if any(math.isnan(scores[name]) for name in CRITERIA):  # from weights whose training diverged
+            return unscored(CRITERIA, "no score")
         return {name: Verdict(float(scores[name] >= self.threshold), scores[name]) for name in CRITERIA}
 
     async def aclose(self) -> None:
