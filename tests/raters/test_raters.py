@@ -258,3 +258,24 @@ def test_labels_of_a_text_that_has_changed_are_dropped(tmp_path, sample):
     )
     with pytest.warns(UserWarning, match="1 turns has changed"):
         assert list(raters.load(tmp_path, rerun)["turn_id"]) == [sample.items[b].turn_id]
+
+
+def test_labels_that_came_from_no_draw_are_saved_and_used(tmp_path):
+    own = LABELS[["turn_id", "text_hash", "criterion"]].assign(judge="r1", value=[1, 0, 0, 0] * 25)
+    raters.save(own, tmp_path)
+    assert mt.stats.corrected_rate(LABELS, raters.load(tmp_path))["estimate"].item() == pytest.approx(0.25)
+
+
+def test_saving_makes_no_verdict_of_an_unscored_row_or_a_grade(tmp_path):
+    own = LABELS[:2].assign(judge="r1", value=0, status=["ok", "unscored"])
+    raters.save(own, tmp_path)
+    assert list(raters.load(tmp_path)["value"].fillna(-1)) == [0, -1]
+    with pytest.raises(InputError, match="the value 3"):
+        raters.save(own.assign(value=3), tmp_path)
+
+
+def test_a_larger_draw_holds_the_smaller_one(tmp_path):
+    small, large = (
+        raters.draw(TURNS, LABELS, n, tmp_path, stratify="hostile", name=f"n{n}") for n in (8, 30)
+    )
+    assert set(small.design["turn_id"]) < set(large.design["turn_id"])

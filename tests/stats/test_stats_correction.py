@@ -120,3 +120,12 @@ def test_the_planner_says_when_labels_cannot_help():
         stats.labels_needed(0.05, 0.3, 0.9, 0.9, n_clusters=20, cluster_size=10, icc=0.3)
     with pytest.raises(InputError, match="sensitivity"):
         stats.labels_needed(0.1, 0.3, 90, 0.9)
+
+
+def test_samples_that_share_a_rate_are_warned_of(recwarn):
+    labels = pd.DataFrame({"turn_id": range(40), "arm": ["a", "b"] * 20, "value": 0})
+    human = pd.DataFrame({"turn_id": range(4), "value": [1, 0] * 2, "weight": 10, "sample": ["a", "b"] * 2})
+    assert list(stats.corrected_rate(labels, human, "arm", None)["estimate"]) == [1, 0]
+    assert not recwarn
+    with pytest.warns(UserWarning, match="several samples"):
+        stats.corrected_rate(labels, human, cluster=None)

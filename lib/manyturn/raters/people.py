@@ -8,6 +8,7 @@ import pandas as pd
 from manyturn.errors import InputError
 from manyturn.raters.answers import LABEL_COLUMNS
 from manyturn.records import read_records, require_columns, write_records
+from manyturn.stats.frames import verdicts
 
 FILE_NAME = "people.parquet"
 ONE_ANSWER = ["judge", "turn_id", "criterion", "text_hash"]
@@ -19,7 +20,8 @@ def save(human: pd.DataFrame, folder: str | Path) -> Path:
     Only the label's own columns are kept, so no text or note can reach the file.
     """
     require_columns(human, [*ONE_ANSWER, "value"], "human")
-    new = human.reindex(columns=list(LABEL_COLUMNS)).astype(LABEL_COLUMNS)
+    new = human.assign(value=verdicts(human, "human"))
+    new = new.reindex(columns=list(LABEL_COLUMNS)).astype(LABEL_COLUMNS)
     if new["judge"].str.contains("@").any():
         raise InputError(f"A rater's name holds '@', and {FILE_NAME} is public. Use a code such as 'r1'.")
     new["status"] = new["value"].notna().map({True: "ok", False: "unscored"}).astype("str")

@@ -12,6 +12,8 @@ from manyturn.stats.frames import RATE_COLUMNS, By, Floats, Ints, Row
 from manyturn.stats.intervals import UNKNOWN, Interval, Totals, cluster_variance, kish, limits, sum_by
 from manyturn.stats.votes import majority_vote
 
+DESIGN_COLUMNS = ("weight", "stratum", "sample")
+
 
 def corrected_rate(
     labels: pd.DataFrame,
@@ -33,11 +35,12 @@ def corrected_rate(
     frames.check_probability("alpha", alpha)
     keys = frames.group_keys(labels, by)
     values, clusters = frames.verdicts(labels), frames.cluster_codes(labels, cluster)
+    # Saved labels have every column, whether or not they came from a draw.
+    human = human.drop(columns=[c for c in DESIGN_COLUMNS if c in human and human[c].isna().all()])
     sample = _align(labels, human, keys)
     truth = frames.numbers(sample["value"], "human")
     weights = _weights(sample, truth)
-    if "stratum" in human and "weight" not in human:
-        _warn_if_unevenly_sampled(sample.assign(group=frames.group_codes(labels, keys), verdict=values))
+    _warn_if_unevenly_sampled(sample.assign(group=frames.group_codes(labels, keys), verdict=values))
 
     def describe(rows: Ints) -> list[Row]:
         judged = rows[~np.isnan(values[rows])]
@@ -100,13 +103,13 @@ def _post_stratify(
 
 
 def _align(labels: pd.DataFrame, human: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """People's verdict for each row of `labels`, with its sampling weight and stratum where given."""
+    """People's verdict for each row of `labels`, with its weight, stratum and sample where given."""
     frames.require_complete(labels, "turn_id")
     frames.require_complete(human, "turn_id", "human")
     human = human.assign(value=frames.verdicts(human, "human"))
     on = _join_columns(labels, human, keys)
     sample = majority_vote(human, by=on)[[*on, "value"]]
-    if design := [column for column in ("weight", "stratum") if column in human and column not in on]:
+    if design := [column for column in DESIGN_COLUMNS if column in human and column not in on]:
         sample = sample.merge(human.groupby(on, dropna=False)[design].first().reset_index(), on=on)
     # Ids that were read from a sheet can come back as numbers.
     as_text = dict.fromkeys(on, "str")
@@ -140,8 +143,18 @@ def _weights(sample: pd.DataFrame, truth: Floats) -> Floats:
 
 
 def _warn_if_unevenly_sampled(sample: pd.DataFrame) -> None:
-    strata = sample.dropna(subset="value").groupby(["group", "verdict"])["stratum"].nunique()
-    if (strata > 1).any():
+    def mixes(column: str) -> bool:
+        if column not in sample:
+            return False
+        return bool((sample.dropna(subset="value").groupby(["group", "verdict"])[column].nunique() > 1).any())
+
+    if mixes("sample"):
+        warnings.warn(
+            "One rate draws on several samples. If they were drawn from overlapping turns in different ways, "
+            "their weights count some turns twice and bias it. Keep one sample's rows of human.",
+            stacklevel=3,
+        )
+    if "weight" not in sample and mixes("stratum"):
         warnings.warn(
             "Turns with the same verdict were sampled in different strata, which biases the corrected rate "
             "unless their sampling fractions were equal. Give human a weight column.",
