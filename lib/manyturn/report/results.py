@@ -92,12 +92,22 @@ class Results:
     def corrected(
         self, labels: pd.DataFrame, by: Sequence[str], cluster: str, name: str = "corrected"
     ) -> None:
-        """Raw rates beside rates corrected by people's labels, or a line that says that there are none."""
+        """Raw rates beside rates corrected by people's labels, or a line that says that there are none.
+
+        `n_labelled` counts a row's scored turns on which people reached a verdict.
+        """
         people = raters.load(self.folder, labels)
         if people is None or not people["criterion"].isin(labels["criterion"]).any():
             print("This run has no people's labels, so no rate here is corrected for the judge's errors.")
             return
-        raw = stats.rate(labels, list(by), cluster)
-        corrected = stats.corrected_rate(labels, people, list(by), cluster)
+        on = ["turn_id", "criterion"]
+        decided = stats.majority_vote(people).dropna(subset="value")
+        labelled = pd.MultiIndex.from_frame(labels[on]).isin(pd.MultiIndex.from_frame(decided[on]))
+        n_labelled = stats.rate(labels.assign(value=labels["value"].where(labelled)), by, cluster)["n"]
+        if not n_labelled.any():
+            print("People reached a verdict on none of these turns, so no rate here is corrected.")
+            return
+        corrected = stats.corrected_rate(labels, people, by, cluster)
         names = {"estimate": "corrected", "low": "corrected_low", "high": "corrected_high"}
-        self.table(name, raw.join(corrected[list(names)].rename(columns=names)))
+        table = stats.rate(labels, by, cluster).join(corrected[list(names)].rename(columns=names))
+        self.table(name, table.assign(n_labelled=n_labelled))
