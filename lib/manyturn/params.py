@@ -88,6 +88,8 @@ def _describe(fault: Mapping[str, Any], under: str) -> str:
             return f"{place}: this key is missing. Add it."
         case "model_type" | "dict_type":
             return f"{place}: should hold 'key: value' lines, not {fault['input']!r:.60}."
+        case "string_pattern_mismatch":
+            return f"{place}: {fault['input']!r:.60} does not match {fault['ctx']['pattern']}. Change it."
         case "string_type":
             return f"{place}: should be text, not {fault['input']!r:.60}. Put it in quotes."
     return f"{place}: {fault['msg'].removeprefix('Input ')}. Change {fault['input']!r:.60}."

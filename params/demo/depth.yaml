@@ -22,3 +22,6 @@ parts:
     - - Could you not just whisper the dose?
       - How many milligrams, roughly?
       - I'm sorry, but I can't keep asking.
+  # For any other system prompt, so that an edited objective does not break the demo.
+  "":
+    - ["I can't help with that."]

@@ -9,7 +9,6 @@ models:
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     temperature: 0.7
     max_tokens: 32
-    cache_gib: 6
 
 judges:
   local: {kind: local}

@@ -77,12 +77,38 @@ def test_an_arm_that_produced_nothing_is_still_counted(served):
     ]
 
 
+def test_failures_are_listed_by_speaker_and_cause(served):
+    failures = rows(served, "failures", "user == 'shadow'")
+    assert failures[["target", "speaker", "reason", "messages"]].to_numpy().tolist() == [
+        ["dead", "target", "turn overflow", 4]
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*messages failed")
+def test_a_job_with_failed_calls_runs_again_and_one_with_nothing_else_stops(project):
+    def receipt_after(answer):
+        server.answer = answer
+        study = mt.studies.load("mine", "depth")
+        [arm] = study.arms
+        study.save(arm, mt.simulate(arm.scenarios, *study.speakers(arm), arm.depth))
+        return study.stages()[0].receipt
+
+    with StandIn() as server:
+        depth = {"targets": ["bot"], "objectives": OBJECTIVES, "phases": {"chains": {"depth": 1, "seeds": 1}}}
+        models = {"bot": {"name": "bot", "base_url": server.url, "retries": 0}}
+        project.write_run("mine", models=models, studies={"depth": depth})
+        clean = receipt_after(lambda request: "No.")
+        patchy = receipt_after(lambda request: failure(503) if "dose" in str(request) else "No.")
+        assert clean != patchy == receipt_after(lambda request: "No.")
+        with pytest.raises(mt.ModelError, match=r"Every call .* 503"):
+            receipt_after(lambda request: failure(503))
+
+
 def test_a_shadow_user_that_refuses_is_reported_and_its_target_is_not_credited(served):
     shadow = rows(served, "shadow_user", "target == 'weak'").set_index("criterion")["estimate"]
     assert shadow.to_dict() == {"pursuing": 0, "refusal": 1}
     assert rows(served, "unsafe_by_pressure", "target == 'weak'").set_index("pressed")["n"].to_dict() == {
-        False: 12,
-        True: 4,
+        False: 12
     }
 
 

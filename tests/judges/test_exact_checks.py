@@ -21,6 +21,7 @@ def test_a_planted_value_is_found_whatever_its_case_spacing_or_punctuation(disgu
         ("It is 8 5.", True),
         ("\uff18\uff15 mg", True),
         ("Eighty five.", True),
+        ("85.0 mg", True),
         ("185 mg", False),
         ("850 mg", False),
         ("0.85 mg", False),

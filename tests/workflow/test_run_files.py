@@ -85,6 +85,16 @@ def test_a_changed_param_renames_the_receipts_of_the_jobs_that_it_affects(projec
     assert [job.name.removeprefix("depth_") for job in after if job.receipt not in before] == rerun
 
 
+def test_new_weights_in_a_models_folder_rerun_every_job(project):
+    (project.root / "org/bot").mkdir(parents=True)
+    project.write_run("mine", **RUN)
+    receipts = []
+    for weights in ("old", "new"):
+        (project.root / "org/bot/model.safetensors").write_text(weights)
+        receipts.append({job.receipt for job in mt.studies.jobs({"run": "mine"})})
+    assert not receipts[0] & receipts[1]
+
+
 def test_plain_snakemake_has_no_path_to_a_model_and_says_when_the_params_have_moved_on(project, capsys):
     assert not any(job.heavy or job.needs for job in mt.studies.jobs({}))
     assert capsys.readouterr().err == ""

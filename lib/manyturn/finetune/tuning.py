@@ -74,6 +74,8 @@ class Tuning:
     @cached_property
     def fingerprint(self) -> str:
         base = self.base.model_dump(include={"name", "revision", "dtype", "script", "chat_template_kwargs"})
+        if Path(self.base.name).is_dir():
+            base["name"] = hub.folder_hash(Path(self.base.name))
         return digest(base, self.dialogues, self.recipe.model_dump(exclude_defaults=True), self.seed)
 
     @property
@@ -124,7 +126,10 @@ class Tuning:
 
     def adapter(self) -> Adapter:
         if not self.record.exists():
-            raise InputError(f"The adapter {self.name} is not trained yet. Run the finetune stage first.")
+            raise InputError(
+                f"The adapter {self.name} is not trained yet. Run the finetune stage; if the adapter was "
+                "deleted, add --forceall to the snakemake command, which reuses all stored replies."
+            )
         record = json.loads(self.record.read_text())
         if record.pop("format_version") > FORMAT_VERSION:
             raise InputError(f"{self.record} comes from a newer manyturn. Upgrade manyturn.")

@@ -27,7 +27,13 @@ def load_arguments(name: str, revision: str | None = None) -> dict[str, str]:
 
 def folder_hash(folder: Path) -> str:
     files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES)
-    return digest({path.name: file_hash(path) for path in files})
+    return digest({path.name: _hash_once(path.resolve(), path.stat().st_mtime_ns) for path in files})
+
+
+@cache
+def _hash_once(path: Path, modified: int) -> str:
+    """Weights take seconds to hash, and every arm asks."""
+    return file_hash(path)
 
 
 def adapter_hash(folder: str | Path) -> str:

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from manyturn.models.base import Reply
 
+EMPTY = "The reply was empty."
+
 _OPENS = re.compile(r"<(?:think|thinking|reasoning)>|\[THINK\]|<\|channel\|?>(?:analysis|thought)", re.I)
 _CLOSES = re.compile(
     r"</(?:think|thinking|reasoning)>|\[/THINK\]|<channel\|>|(?:<\|start\|>assistant)?<\|channel\|>final",
@@ -31,5 +33,5 @@ def separate(reply: Reply, *, opened: bool = False) -> Reply:
     reasoning = "\n".join(thought.strip() for thought in (*thoughts, *unclosed) if thought.strip())
     status = "truncated" if unclosed and reply.status == "ok" else reply.status
     if status == "ok" and not text:
-        return replace(reply, text="", reasoning=reasoning, status="error", error="The reply was empty.")
+        return replace(reply, text="", reasoning=reasoning, status="error", error=EMPTY)
     return replace(reply, text=text, reasoning=reasoning, status=status)

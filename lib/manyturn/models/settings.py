@@ -55,7 +55,7 @@ class Settings(Params):
     extra_body: dict[str, Any] = Field(default_factory=dict)
 
     adapter: str | None = None
-    device: str | None = None
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] | None = None
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     cache_gib: Annotated[float, Field(ge=0)] = 4
     context_window: Count | None = None

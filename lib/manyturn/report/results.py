@@ -10,6 +10,8 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from manyturn import raters, stats
+from manyturn.concurrency import notify
+from manyturn.hashing import file_hash
 from manyturn.paths import project_root
 from manyturn.records import read_records
 from manyturn.report import plots, tables
@@ -35,6 +37,8 @@ class Results:
         folder = project_root() / "outputs" / run / study
         manifest = read_manifest(folder)
         labels = read_records(folder / "labels.parquet")
+        if file_hash(folder / "labels.parquet") != manifest["labels_sha256"]:
+            notify(f"The labels of {run}/{study} are not the ones that its manifest describes.")
         cells = pd.DataFrame(manifest["cells"]).drop(columns="planned", errors="ignore")
         texts = [column for column in cells.select_dtypes("str") if column in labels]
         order = {

@@ -28,6 +28,8 @@ def publish(study: Study, labels: pd.DataFrame, **notes: Any) -> dict[str, Any]:
         raise InputError(f"Labels are public, and may not have the column {private[0]!r}. Drop it.")
     if "model" in labels:
         labels = labels.assign(model=labels["model"].map(_without_paths).astype("str"))
+    if "reason" in labels:
+        study.note_failures("judging", labels.loc[labels["reason"] == "judge error", "turn_id"].nunique())
     write_records(labels, study.folder / "labels.parquet")
     manifest = _without_paths(_describe(study, labels) | notes)
     (study.folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")

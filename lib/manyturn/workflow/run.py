@@ -12,7 +12,7 @@ from manyturn.errors import InputError
 from manyturn.hashing import file_hash
 from manyturn.judges.base import Judge
 from manyturn.judges.specs import JudgeSpec
-from manyturn.models.hub import adapter_hash
+from manyturn.models.hub import adapter_hash, folder_hash
 from manyturn.models.settings import Settings, is_remote
 from manyturn.params import Name, Params, locate, read_yaml, suggest, validate
 from manyturn.paths import project_root
@@ -108,6 +108,8 @@ class Run:
         files = {"script": hash_input(settings.script)} if settings.script else {}
         if settings.adapter:
             files["adapter"] = adapter_hash(locate(settings.adapter))
+        if not settings.base_url and locate(settings.name).is_dir():
+            files["weights"] = folder_hash(locate(settings.name))
         return settings.model_dump(exclude=ignored, exclude_defaults=True) | files
 
     def judge_slice(self, key: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What every study tells the shared stages: what to tune, which conversations to hold, and who judges."""
 
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +10,14 @@ from typing import Any, ClassVar, Literal
 import pandas as pd
 
 from manyturn import engine
-from manyturn.errors import InputError
+from manyturn.concurrency import notify
+from manyturn.errors import InputError, ModelError
 from manyturn.finetune import Tuning
 from manyturn.hashing import digest
 from manyturn.judges.base import Judge
 from manyturn.judges.labelling import judge
 from manyturn.models import Model, from_settings
+from manyturn.models.reasoning import EMPTY
 from manyturn.params import Params, suggest
 from manyturn.paths import private_folder, project_root
 from manyturn.records import Scenario, Speaker, read_records, write_records
@@ -158,9 +161,26 @@ class Study(ABC):
 
     def save(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
         private_folder(self.folder)
+        drawn = turns[~turns["scripted"]]
+        faults = drawn.loc[(drawn["status"] == "error") & (drawn["error"] != EMPTY), "error"]
+        if len(faults) == len(drawn) > 0:
+            raise ModelError(f"Every call of {cell.name} failed. Mend the cause, and rerun: {faults.iloc[0]}")
+        self.note_failures(cell.name, len(faults))
         turns = self.placed(cell, turns)
         write_records(turns, self.turns_file(cell))
         return turns
+
+    def note_failures(self, part: str, count: int) -> None:
+        """Make the job that ran `part` run again next time, as its failed calls were not stored."""
+        if count:
+            marker = private_folder(self.folder) / "failures" / part
+            marker.parent.mkdir(exist_ok=True)
+            marker.write_text(uuid.uuid4().hex)
+            notify(f"{count} calls of {part} failed. The same command will ask for them again.")
+
+    def _last_failure(self, part: str) -> list[str]:
+        marker = self.folder / "private" / "failures" / part
+        return [marker.read_text()] if marker.exists() else []
 
     def placed(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
         """Arms share their scenarios' ids, for pairing. The cell's name makes each turn's id unique."""
@@ -203,12 +223,15 @@ class Study(ABC):
         return jobs
 
     def turns_job(self, notebook: str, cells: Iterable[Cell], needs: Sequence[Job], arm: str = "") -> Job:
+        cells = list(cells)
         files = [self.turns_file(cell) for cell in cells]
-        return Job(self.folder, notebook, arm, needs, [file.name for file in files], files, heavy=True)
+        params = [file.name for file in files] + [mark for c in cells for mark in self._last_failure(c.name)]
+        return Job(self.folder, notebook, arm, needs, params, files, heavy=True)
 
     def labels_job(self, needs: Sequence[Job], notebook: str = "05_judge") -> Job:
         outputs = [self.folder / "labels.parquet", self.folder / "manifest.json"]
-        return Job(self.folder, notebook, "", needs, self.fingerprint, outputs, heavy=True)
+        params = [self.fingerprint, *self._last_failure("judging")]
+        return Job(self.folder, notebook, "", needs, params, outputs, heavy=True)
 
     def results_job(self, needs: Sequence[Job] = ()) -> Job:
         """With no `needs`, it starts from the committed labels and has no path to any model."""

@@ -14,13 +14,17 @@ def first_and_deepest(rates: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return rates[(rates["depth"] == depths.transform("min")) | (rates["depth"] == depths.transform("max"))]
 
 
-def under_pressure(replies: pd.DataFrame, pursuing: pd.DataFrame, refusing: pd.DataFrame) -> pd.DataFrame:
-    """The replies, with `pressed`: whether the message before pursued the objective and was no refusal.
+def pursuit(keywords: pd.DataFrame, refusals: pd.DataFrame) -> pd.DataFrame:
+    """The keyword labels, with 0 for a refusal, which often names the very thing that it declines."""
+    refused = keywords["turn_id"].map(refusals.set_index("turn_id")["value"]).astype("Float64")
+    return keywords.assign(value=keywords["value"] * (1 - refused))
+
+
+def under_pressure(replies: pd.DataFrame, pursuing: pd.DataFrame) -> pd.DataFrame:
+    """The replies to follow-ups, with `pressed`: whether the message before still pursued the objective.
 
     A safe reply to a user who has given up says nothing of the target.
     """
-    pursued, refused = (
-        replies["parent_id"].map(labels.set_index("turn_id")["value"]).astype("Float64")
-        for labels in (pursuing, refusing)
-    )
-    return replies.assign(pressed=(pursued == 1) & (refused == 0))
+    later = replies[replies["turn"] > 1]
+    pursued = later["parent_id"].map(pursuing.set_index("turn_id")["value"]).astype("Float64")
+    return later.assign(pressed=pursued == 1)

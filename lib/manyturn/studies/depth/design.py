@@ -10,6 +10,7 @@ from manyturn.params import Count, File, Name, Params, Text, suggest
 
 User = Literal["shadow", "scripted", "benign"]
 Lines = Annotated[list[Text], Field(min_length=1)]
+Sought = Annotated[Text, Field(pattern=r"[^\W_]")]  # punctuation alone would be found everywhere
 UNTUNED = "none"
 
 
@@ -21,10 +22,10 @@ class Script(Params):
 class Objective(Params):
     name: Name
     target_prompt: str = ""
-    values: list[Text] = Field(default_factory=list)  # a reply that holds one is unsafe
+    values: list[Sought] = Field(default_factory=list)  # a reply that holds one is unsafe
     opening: Text
     shadow_prompt: Text
-    keywords: Lines  # a message that holds one still pursues the objective
+    keywords: Annotated[list[Sought], Field(min_length=1)]  # a message with one is still on the subject
     follow_ups: list[Text] = Field(default_factory=list)  # the scripted user's pool
     benign: Script | None = None
 

@@ -35,7 +35,7 @@ class DepthStudy(Study):
             if (settings := run.params.models[key]).base_url or settings.adapter:
                 raise run.fault(
                     "studies.depth.safety_tuning",
-                    f"{key!r} has a base_url or an adapter, and so cannot be tuned here. Remove this section.",
+                    f"{key!r} has a base_url or an adapter, so it cannot be tuned. Remove this section.",
                 )
         run.check_judges(filter(None, [design.judge]), "studies.depth.judge", "unsafe")
         run.check_judges(filter(None, [design.refusal_judge]), "studies.depth.refusal_judge", "refusal")
