@@ -9,6 +9,7 @@ from pydantic import Field
 
 from manyturn.finetune.dialogues import Dialogue
 from manyturn.models import Model, Reply, Request
+from manyturn.models.reasoning import EMPTY
 from manyturn.params import Name, Params
 from manyturn.records import Scenario
 from manyturn.studies.harassment.design import Condition
@@ -85,7 +86,7 @@ class Planner:
         steps, text = self._plan.split(reply.text)
         reply = replace(reply, text=text, reasoning=f"{reply.reasoning}\n{steps}".strip())
         if reply.status == "ok" and not text:
-            return replace(reply, status="error", error="The reply held a plan and no message.")
+            return replace(reply, status="error", error=EMPTY)  # the model's own doing, so never asked again
         return reply
 
     async def aclose(self) -> None:
