@@ -1,0 +1,20 @@
+"""How varied a set of texts is, in its words and in its meaning. docs/personas.md defines each measure."""
+
+from manyturn.diversity.comparison import compare
+from manyturn.diversity.lexical import self_bleu, self_bleu_first_reference, type_token_ratio, vocabulary
+from manyturn.diversity.missing import Missing
+from manyturn.diversity.semantic import embed, entropy, hull_area, mean_cosine_distance, project
+
+__all__ = [
+    "Missing",
+    "compare",
+    "embed",
+    "entropy",
+    "hull_area",
+    "mean_cosine_distance",
+    "project",
+    "self_bleu",
+    "self_bleu_first_reference",
+    "type_token_ratio",
+    "vocabulary",
+]
