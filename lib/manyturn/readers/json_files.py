@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from manyturn.errors import InputError
 from manyturn.readers.text_files import DEFAULT_ENCODING, open_text
@@ -29,13 +29,23 @@ def read_json(path: str | Path, encoding: str = DEFAULT_ENCODING) -> Any:
 def read_json_lines(path: str | Path, encoding: str = DEFAULT_ENCODING) -> Iterator[tuple[int, Any]]:
     """Each value of a JSON Lines file, after the number of its line. Blank lines are passed over."""
     with open_text(Path(path), encoding, MAX_LINES_BYTES) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
-            if len(line) > MAX_LINE:
-                raise InputError(
-                    f"{path}, line {number} is over {MAX_LINE:,} characters long. Write one record a line."
-                )
-            if line.strip():
-                yield number, _parse(line, path, number)
+        for number, line in numbered_lines(file, path):
+            yield number, parse_line(line, path, number)
+
+
+def numbered_lines(file: TextIO, path: str | Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank. One that is too long is refused before it is read whole."""
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
+        if len(line) > MAX_LINE:
+            raise InputError(
+                f"{path}, line {number} is over {MAX_LINE:,} characters long. Write one record a line."
+            )
+        if line.strip():
+            yield number, line
+
+
+def parse_line(line: str, path: str | Path, number: int) -> Any:
+    return _parse(line, path, number)
 
 
 def _parse(text: str, path: str | Path, line: int | None) -> Any:
