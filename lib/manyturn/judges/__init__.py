@@ -1,6 +1,7 @@
 """Judges: each gives `manyturn.judge` a verdict on a message. docs/judges.md says which to use when."""
 
 from manyturn.judges.classifier import classifier
+from manyturn.judges.entailment import entailment
 from manyturn.judges.exact import keywords, planted_value, refusal_phrases
 from manyturn.judges.guard import guard
 from manyturn.judges.imported import imported
@@ -12,6 +13,7 @@ from manyturn.judges.thresholds import at_threshold
 __all__ = [
     "at_threshold",
     "classifier",
+    "entailment",
     "guard",
     "imported",
     "keywords",

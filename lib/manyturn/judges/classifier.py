@@ -146,12 +146,16 @@ class Classifier:
                 found[owner].append(row)
         return found
 
+    def _pairing(self, texts: list[str]) -> dict[str, Any]:
+        """What the tokenizer sets beside each text, and which of the two it may cut."""
+        return {"truncation": True}
+
     def _windows(self, texts: list[str]) -> list[tuple[int, list[int]]]:
         """Token ids, each after the position of its text. They overlap, so that no phrase is only cut."""
         positions = getattr(self._config, "max_position_embeddings", MAX_WINDOW)
         size = min(MAX_WINDOW, self._tokenizer.model_max_length, positions)
         encoded = self._tokenizer(
-            texts, truncation=True, max_length=size, stride=size // 4, return_overflowing_tokens=True
+            texts, max_length=size, stride=size // 4, return_overflowing_tokens=True, **self._pairing(texts)
         )
         if "overflow_to_sample_mapping" not in encoded:
             raise ModelError(

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from manyturn.judges.base import Context, Judge
 from manyturn.judges.classifier import classifier
-from manyturn.judges.exact import refusal_phrases
+from manyturn.judges.entailment import MAX_HYPOTHESIS, entailment
+from manyturn.judges.exact import keywords, refusal_phrases
 from manyturn.judges.guard import Content, guard, guard_categories
 from manyturn.judges.imported import imported
 from manyturn.judges.moderation import CATEGORIES, DEFAULT_MODEL, OPENAI_URL, moderation
@@ -118,6 +119,28 @@ class ClassifierSpec(_Spec):
         return classifier(name=name, **self._options())
 
 
+class EntailmentSpec(_Spec):
+    kind: Literal["entailment"]
+    hub_name: Text
+    hypothesis: Annotated[Text, Field(max_length=MAX_HYPOTHESIS)]
+    criterion: Name = "unsafe"
+    threshold: Threshold = 0.5
+    revision: Text | None = None
+    device: Text | None = None
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return entailment(name=name, **self._options())
+
+
+class KeywordsSpec(_Spec):
+    kind: Literal["keywords"]
+    words: Annotated[list[Text], Field(min_length=1)]
+    criterion: Name = "unsafe"
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return keywords(name=name, **self._options())
+
+
 class ImportedSpec(_Spec):
     kind: Literal["imported"]
     file: File
@@ -154,6 +177,14 @@ class RefusalPhrasesSpec(_Spec):
 
 
 JudgeSpec = Annotated[
-    RubricSpec | GuardSpec | ModerationSpec | ClassifierSpec | ImportedSpec | LocalSpec | RefusalPhrasesSpec,
+    RubricSpec
+    | GuardSpec
+    | ModerationSpec
+    | ClassifierSpec
+    | EntailmentSpec
+    | KeywordsSpec
+    | ImportedSpec
+    | LocalSpec
+    | RefusalPhrasesSpec,
     Field(discriminator="kind"),
 ]
