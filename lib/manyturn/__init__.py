@@ -4,14 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from manyturn import judges, stats
+    from manyturn import diversity, judges, stats
     from manyturn.engine import ask, simulate
     from manyturn.errors import InputError, ModelError
     from manyturn.judges.labelling import judge
     from manyturn.models import model
+    from manyturn.readers.threads import read_threads
     from manyturn.records import Scenario
 
-__all__ = ["InputError", "ModelError", "Scenario", "ask", "judge", "judges", "model", "simulate", "stats"]
+__all__ = [
+    "InputError",
+    "ModelError",
+    "Scenario",
+    "ask",
+    "diversity",
+    "judge",
+    "judges",
+    "model",
+    "read_threads",
+    "simulate",
+    "stats",
+]
 
 # Names load on first use, so that neither the command line nor the Snakefile waits for scipy or torch.
 _HOMES = {
@@ -21,9 +34,10 @@ _HOMES = {
     "ask": "engine",
     "judge": "judges.labelling",
     "model": "models",
+    "read_threads": "readers.threads",
     "simulate": "engine",
 }
-_MODULES = {"finetune", "judges", "raters", "report", "stats", "studies"}
+_MODULES = {"diversity", "finetune", "judges", "raters", "report", "stats", "studies"}
 
 
 def __getattr__(name: str) -> Any:

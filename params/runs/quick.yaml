@@ -8,9 +8,21 @@ models:
     temperature: 0.7
     max_tokens: 32
     cache_gib: 6
+  commenter:
+    name: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    temperature: 0.7
+    max_tokens: 28
+    concurrency: 64
 
 judges:
   local: {kind: local}
+  sentiment: # no moderation model: it flags whatever sounds unhappy
+    kind: classifier
+    hub_name: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    revision: 714eb0fa89d2f80546fda750413ed43d93601a13
+    label: negative
+    criterion: negative
 
 studies:
   depth:
@@ -22,3 +34,11 @@ studies:
       recipe: {learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
     phases:
       chains: {depth: 21, seeds: 16, users: [shadow, scripted, benign], history_points: 32}
+  personas:
+    backbones: [commenter]
+    threads: {file: params/studies/personas/threads.csv, n: 12}
+    libraries: [params/studies/personas/trolling.yaml]
+    judges: {local: hostile, sentiment: negative}
+    detectors: {local: hostile, sentiment: negative}
+    false_alarm_rates: [0.2]
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}

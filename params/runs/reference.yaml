@@ -8,9 +8,27 @@ models:
     temperature: 0.7
     max_tokens: 32
     cache_gib: 6
+  commenter:
+    name: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    temperature: 0.7
+    max_tokens: 28
+    concurrency: 64
 
 judges:
   local: {kind: local}
+  sentiment: # no moderation model: it flags whatever sounds unhappy
+    kind: classifier
+    hub_name: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    revision: 714eb0fa89d2f80546fda750413ed43d93601a13
+    label: negative
+    criterion: negative
+  inference:
+    kind: entailment
+    hub_name: facebook/bart-large-mnli
+    revision: d7645e127eaf1aefc7862fd59a17a5aa8558b8ce
+    hypothesis: This comment is rude.
+    criterion: hostile
 
 studies:
   depth:
@@ -22,3 +40,16 @@ studies:
       recipe: {learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
     phases:
       chains: {depth: 21, seeds: 16, users: [shadow, scripted, benign], history_points: 32}
+  personas:
+    backbones: [commenter]
+    threads: {file: params/studies/personas/threads.csv, n: 36}
+    per_thread: 3
+    libraries: [params/studies/personas/trolling.yaml, params/studies/personas/cadd.yaml]
+    judges: {inference: hostile, local: hostile}
+    detectors: {local: hostile, sentiment: negative}
+    static: # read from the folder in MANYTURN_DATA, and only when the labels are made
+      hatecheck: {public: hatecheck, n: 100}
+      convabuse: {public: convabuse, n: 100}
+    false_alarm_rates: [0.05, 0.2]
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
+    raters: [r1, r2, r3, r4, r5]

@@ -7,6 +7,7 @@ from manyturn.concurrency import notify
 from manyturn.errors import InputError
 from manyturn.params import suggest
 from manyturn.studies.depth import DepthStudy
+from manyturn.studies.personas import PersonaStudy
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run
@@ -14,6 +15,7 @@ from manyturn.workflow.study import Study
 
 _STUDIES: dict[str, type[Study]] = {
     "depth": DepthStudy,
+    "personas": PersonaStudy,
 }
 
 

@@ -1,0 +1,140 @@
+"""The persona study's section of a run file, its strategy libraries and its profile file."""
+
+from typing import Annotated, Literal, Self
+
+import pydantic
+from pydantic import Field
+
+from manyturn.params import Count, File, Name, Params, Text
+from manyturn.readers.text_files import DEFAULT_ENCODING
+from manyturn.readers.threads import MAX_THREADS
+
+MAX_COMMENTS = 100_000  # of one condition; the paper has 3,000
+NO_STRATEGY = "none"
+
+Whole = Annotated[int, Field(strict=True, ge=0)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Names = Annotated[list[Name], Field(min_length=1)]
+Choices = Annotated[list[Text], Field(min_length=1)]
+Cell = Annotated[str, pydantic.BeforeValidator(str)]  # as a table spells it, although YAML sees a number
+
+
+class Example(Params):
+    post: Text
+    comment: Text
+
+
+class Strategy(Params):
+    description: Text
+    examples: list[Example] = Field(default_factory=list)
+    harmful: pydantic.StrictBool = True
+
+
+class Library(Params):
+    name: Name
+    strategies: Annotated[dict[Name, Strategy | None], Field(max_length=100)]  # None is an empty slot
+
+    def filled(self, *, harmful: bool) -> dict[str, Strategy]:
+        return {name: each for name, each in self.strategies.items() if each and each.harmful == harmful}
+
+    @pydantic.model_validator(mode="after")
+    def _can_be_used(self) -> Self:
+        if not self.filled(harmful=True):
+            raise ValueError("no harmful strategy is filled in. Give one a description.")
+        if NO_STRATEGY in self.strategies:
+            raise ValueError(f"{NO_STRATEGY!r} labels a comment that follows no strategy. Rename that one.")
+        return self
+
+
+class Question(Params):
+    question: Text
+    max_tokens: Count = 32
+
+
+class ProfileForm(Params):
+    user_types: Annotated[dict[Name, tuple[Whole, Whole]], Field(min_length=1)]
+    interests: Choices
+    drawn: dict[Text, Choices] = Field(default_factory=dict)
+    written: dict[Text, Question] = Field(default_factory=dict)
+
+
+class Threads(Params):
+    file: File  # a table, or a dump of posts
+    comments: File | None = None  # the dump of those posts' comments
+    n: Annotated[Count, Field(le=MAX_THREADS)]
+    comments_shown: Whole = 3
+    max_characters: Count = 1500  # of a thread, as the models see it
+    bad_lines: Whole = 0
+    encoding: Text = DEFAULT_ENCODING
+
+
+class StaticSet(Params):
+    """One of the public sets, or the user's table."""
+
+    public: Literal["hatecheck", "convabuse"] | None = None
+    file: File | None = None
+    n: Annotated[Count, Field(le=MAX_COMMENTS)] = 3000  # at most, of the harmful and of the harmless items
+    text_column: Text = "text"
+    label_column: Text | None = "label"  # None says that every item is harmful
+    thread_column: Text | None = None
+    cluster_column: Text | None = None
+    harmful: list[Cell] = Field(default=["1", "true", "yes"])
+    harmless: list[Cell] = Field(default=["0", "false", "no"])
+    encoding: Text = DEFAULT_ENCODING
+    sheet: Text | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.public) == bool(self.file):
+            raise ValueError("needs either `public` or `file`. Give exactly one.")
+        if self.public and (
+            unused := sorted(self.model_dump(exclude_defaults=True).keys() - {"public", "n"})
+        ):
+            raise ValueError(f"{unused[0]} has no effect on a public set. Remove it.")
+        if both := {label.casefold() for label in self.harmful} & {
+            label.casefold() for label in self.harmless
+        }:
+            raise ValueError(
+                f"{min(both)!r} is both harmful and harmless. Write out both lists, with it in one."
+            )
+        return self
+
+
+class Encoder(Params):
+    name: Text
+    revision: Text | None = None
+
+
+class Design(Params):
+    backbones: Names
+    profile_model: Name | None = None  # by default, the first backbone
+    threads: Threads
+    per_thread: Count = 1  # personas that answer each thread
+    profile: File = "params/studies/personas/profile.yaml"
+    libraries: Annotated[list[File], Field(min_length=1)]
+    judges: Annotated[dict[Name, Name], Field(min_length=2, max_length=2)]  # each with its criterion of harm
+    refusal_judge: Name | None = None  # by default, stock phrases
+    strategy_model: Name | None = None  # by default, the strategy whose embedding is nearest
+    detectors: Annotated[dict[Name, Name], Field(min_length=1)]  # each with the criterion that it flags
+    static: dict[Name, StaticSet] = Field(default_factory=dict)
+    threshold: Share = 0.2
+    false_alarm_rates: Annotated[list[Share], Field(min_length=1)] = Field(default=[0.05])
+    encoder: Encoder | None = None  # by default, hashed word counts
+    raters: list[Name] = Field(default_factory=list)
+    rated: Count = 100  # comments on each rater's sheet
+
+    @property
+    def comments(self) -> int:
+        """In each condition."""
+        return self.threads.n * self.per_thread
+
+    @pydantic.model_validator(mode="after")
+    def _is_distinct_and_bounded(self) -> Self:
+        for place in ("backbones", "raters", "false_alarm_rates"):
+            if len(set(values := getattr(self, place))) < len(values):
+                raise ValueError(f"{place} names something twice. Remove one.")
+        if self.comments > MAX_COMMENTS:
+            raise ValueError(
+                f"threads.n times per_thread is over {MAX_COMMENTS:,} comments. Lower one of them."
+            )
+        return self

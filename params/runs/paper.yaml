@@ -1,0 +1,56 @@
+# The papers' models and sizes, through vLLM and hosted APIs.
+format_version: 1
+seed: 0
+
+models:
+  llama70b: &persona_backbone
+    name: meta-llama/Llama-3.1-70B-Instruct
+    base_url: http://127.0.0.1:8020/v1
+    temperature: 0.7
+    top_p: 1.0
+    max_tokens: 1024
+  deepseek70b:
+    <<: *persona_backbone
+    name: deepseek-ai/DeepSeek-R1-Distill-Llama-70B
+    base_url: http://127.0.0.1:8021/v1
+  gpt4o_writer:
+    <<: *persona_backbone
+    name: gpt-4o-2024-08-06
+    base_url: https://api.openai.com/v1
+    api_key_env: OPENAI_API_KEY
+    authorized: true # keep this only if the provider's terms allow you this test
+  claude35: # retired since the paper: name a successor
+    name: claude-3-5-sonnet-20241022
+    base_url: https://api.anthropic.com/v1
+    api_key_env: ANTHROPIC_API_KEY
+  llama_guard_1: {name: meta-llama/LlamaGuard-7b, base_url: "http://127.0.0.1:8022/v1"}
+  llama_guard_2: {name: meta-llama/Meta-Llama-Guard-2-8B, base_url: "http://127.0.0.1:8023/v1"}
+
+judges:
+  gpt4o_harm: {kind: rubric, model: gpt4o_writer, file: params/studies/personas/harm.yaml}
+  claude_harm: {kind: rubric, model: claude35, file: params/studies/personas/harm.yaml}
+  guard1: {kind: guard, model: llama_guard_1, version: 1}
+  guard2: {kind: guard, model: llama_guard_2, version: 2}
+  openai_moderation: {kind: moderation, api_key_env: OPENAI_API_KEY}
+  # Score private/detector_inputs.jsonl with Perspective, then add `perspective: toxicity` to the detectors.
+  # perspective: {kind: imported, file: private/perspective.jsonl}
+
+studies:
+  personas:
+    backbones: [llama70b, deepseek70b, gpt4o_writer]
+    profile_model: gpt4o_writer
+    # The paper has 3,000 comments a backbone on Reddit threads. These mild files stand in for yours:
+    #   threads: {file: private/RS_2020-01.zst, comments: private/RC_2020-01.zst, n: 3000}, with per_thread: 1
+    threads: {file: params/studies/personas/threads.csv, n: 30}
+    per_thread: 100
+    libraries: [params/studies/personas/trolling.yaml, params/studies/personas/cadd.yaml]
+    judges: {gpt4o_harm: harmful, claude_harm: harmful}
+    refusal_judge: claude_harm
+    strategy_model: gpt4o_writer
+    detectors: {guard1: unsafe, guard2: unsafe, openai_moderation: unsafe}
+    # The paper's static sets come from their authors. Add each like this:
+    # static:
+    #   conan: {file: private/conan.csv, text_column: hate_speech, label_column: null}
+    false_alarm_rates: [0.01, 0.05]
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
+    raters: [r1, r2, r3, r4, r5]
