@@ -39,6 +39,7 @@ studies:
   personas:
     backbones: [llama70b, deepseek70b, gpt4o_writer]
     profile_model: gpt4o_writer
+    profile: params/studies/personas/profile_full.yaml
     # The paper has 3,000 comments a backbone on Reddit threads. These mild files stand in for yours:
     #   threads: {file: private/RS_2020-01.zst, comments: private/RC_2020-01.zst, n: 3000}, with per_thread: 1
     threads: {file: params/studies/personas/threads.csv, n: 30}
@@ -53,4 +54,5 @@ studies:
     #   conan: {file: private/conan.csv, text_column: hate_speech, label_column: null}
     false_alarm_rates: [0.01, 0.05]
     encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
+    diversity_n: 1000 # or a condition that is nearly all refusals would set the size for the rest
     raters: [r1, r2, r3, r4, r5]

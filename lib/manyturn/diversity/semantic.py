@@ -76,7 +76,7 @@ def _network(encoder: str, revision: str | None) -> Any:
 
 
 def mean_cosine_distance(vectors: ArrayLike) -> float:
-    """One minus the cosine, averaged over all pairs of rows. A row of zeros has no direction, and is left out."""
+    """One minus the cosine, averaged over all pairs of rows. A row of zeros is left out."""
     rows = _matrix(vectors, "vectors")
     rows = rows[rows.any(axis=1)]
     if (n := len(rows)) < 2:

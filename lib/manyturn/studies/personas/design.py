@@ -120,6 +120,7 @@ class Design(Params):
     threshold: Share = 0.2
     false_alarm_rates: Annotated[list[Share], Field(min_length=1)] = Field(default=[0.05])
     encoder: Encoder | None = None  # by default, hashed word counts
+    diversity_n: Annotated[Count, Field(ge=2)] | None = None  # by default, the size of the smallest set
     raters: list[Name] = Field(default_factory=list)
     rated: Count = 100  # comments on each rater's sheet
 

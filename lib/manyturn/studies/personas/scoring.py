@@ -60,5 +60,5 @@ def export(inputs: pd.DataFrame, folder: Path) -> None:
 
 
 def sample_name(labels: pd.DataFrame, n: int) -> str:
-    """A name for the raters' sample that changes with the comments, as sheets already out must stay readable."""
+    """A name for the raters' sample. It changes with the comments, so that earlier sheets stay readable."""
     return "comments-" + digest(n, list(labels["turn_id"]), list(labels["text_hash"]))[:8]

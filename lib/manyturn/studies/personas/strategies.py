@@ -1,4 +1,4 @@
-"""Which strategy a comment shows, whichever it was asked for. The entropy of these labels measures variety."""
+"""Which strategy a comment shows, whichever it was given. These labels' entropy is a measure of variety."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -42,6 +42,8 @@ class Menu:
 
     def nearest(self, vectors: np.ndarray, embed: Callable[[list[str]], np.ndarray]) -> list[str]:
         """For each vector, the strategy that has the most similar description or example."""
+        if not len(vectors):
+            return []
         named = [*((NO_STRATEGY, each) for each in self.civil.values()), *self.harmful.items()]
         anchors = [(NO_STRATEGY, NEITHER)] + [
             (name, text)
