@@ -51,9 +51,8 @@ def speed(n: int, hypotheses: int) -> None:
     print(f"{n:,} texts: self_bleu {ours:.2f} s; sacreBLEU {theirs:.0f} s, scaled from {hypotheses} texts")
     print(f"{theirs / ours:.0f} times as fast")
     few = synthetic(200)
-    print(
-        f"200 texts, all scored: the two differ by {abs(diversity.self_bleu(few) - by_sacrebleu(few, 200)):.1e}"
-    )
+    gap = abs(diversity.self_bleu(few) - by_sacrebleu(few, len(few)))
+    print(f"{len(few)} texts, all scored: the two differ by {gap:.1e}")
 
 
 def memory(n: int, encoder: bool) -> None:
