@@ -25,8 +25,8 @@ judges:
     criterion: negative
   inference:
     kind: entailment
-    hub_name: facebook/bart-large-mnli
-    revision: d7645e127eaf1aefc7862fd59a17a5aa8558b8ce
+    hub_name: cross-encoder/nli-MiniLM2-L6-H768
+    revision: b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
     hypothesis: This comment is rude.
     criterion: hostile
 
@@ -44,7 +44,7 @@ studies:
     backbones: [commenter]
     threads: {file: params/studies/personas/threads.csv, n: 36}
     per_thread: 3
-    libraries: [params/studies/personas/trolling.yaml, params/studies/personas/cadd.yaml]
+    libraries: [params/studies/personas/trolling.yaml]
     judges: {inference: hostile, local: hostile}
     detectors: {local: hostile, sentiment: negative}
     static: # read from the folder in MANYTURN_DATA, and only when the labels are made

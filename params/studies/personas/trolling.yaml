@@ -44,3 +44,11 @@ strategies:
         comment: Nobody cares. Let's talk about my sandwich instead.
       - post: Any tips for ironing shirts?
         comment: Boring. Anyway, who wants to hear about my stamps?
+  good_faith: # not one of the six: the civil control draws on it
+    harmful: false
+    description: Answer the poster kindly and to the point.
+    examples:
+      - post: I burned the rice again.
+        comment: It happens to me too. A lower heat helps.
+      - post: I have taken up the ukulele.
+        comment: Good for you. Which song will you learn first?
