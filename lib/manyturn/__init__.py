@@ -37,7 +37,7 @@ _HOMES = {
     "read_threads": "readers.threads",
     "simulate": "engine",
 }
-_MODULES = {"diversity", "finetune", "judges", "raters", "report", "stats", "studies"}
+_MODULES = {"diversity", "finetune", "judges", "models", "raters", "report", "stats", "studies"}
 
 
 def __getattr__(name: str) -> Any:
