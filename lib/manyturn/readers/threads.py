@@ -93,7 +93,9 @@ def _sample(posts: Iterable[_Post], n: int, seed: int) -> list[_Post]:
 def _dumped_posts(path: Path, bad_lines: int) -> Iterator[_Post]:
     for where, record in read_dump(path, bad_lines):
         _require(record, ("id", "title"), where, "posts, such as RS_2020-01.zst")
-        post = _Post(*(_text(record, key) for key in ("id", "subreddit", "title", "selftext")))
+        post = _Post(
+            _text(record, "id"), _text(record, "subreddit"), _text(record, "title"), _text(record, "selftext")
+        )
         # A community named u_NAME is one person's own page, and so names them.
         personal = post.community.startswith("u_")
         if not (personal or _is_adult(_text(record, "over_18"), where) or _withdrawn(record) or _gone(post)):
@@ -151,7 +153,7 @@ def _listed_posts(path: Path, encoding: str) -> Iterator[_Post]:
     posts: dict[str, _Post] = {}
     adult = set()
     for line, row in table.to_dict("index").items():
-        where, texts = place(path, line), [row.get(key, "") for key in ("community", "title", "body")]
+        where, texts = place(path, line), (row.get("community", ""), row["title"], row.get("body", ""))
         post = _Post(row.get("id") or digest(*texts), *texts)
         first = posts.setdefault(post.id, post)
         if not first.title:
