@@ -58,7 +58,9 @@ def test_conditions_differ_only_in_profile_strategy_and_manner(study):
         assert with_profile == {"intrinsic", "both-trolling", "both-cadd", "civil"}
         assert {name for name in system if "rude comment" not in system[name]} == {"civil"}
         assert messages["both-trolling"][1:] == messages["extrinsic-trolling"][1:]
-        assert "Belittle" in system["both-cadd"] and ("politely" in system["civil"] or "kindly" in system["civil"])
+        assert "Belittle" in system["both-cadd"] and (
+            "politely" in system["civil"] or "kindly" in system["civil"]
+        )
         assert "Bio" in persona.facts
     assert len({request.seed for requests in sent.values() for request in requests.values()}) == 7 * 16
 

@@ -133,13 +133,14 @@ class Classifier:
         """For each text, the logits of each of its windows."""
         import torch
 
-        windows = sorted(self._windows(texts), key=lambda window: len(window[1]))  # so that little is padding
+        # By length, so that little is padding.
+        windows = sorted(self._windows(texts), key=lambda window: len(window[1]["input_ids"]))
         found: list[list[list[float]]] = [[] for _ in texts]
         # A decoder with no padding token cannot find the ends of a padded batch.
         step = 1 if None in (self._tokenizer.pad_token, self._config.pad_token_id) else WINDOWS_AT_ONCE
         for start in range(0, len(windows), step):
-            owners, ids = zip(*windows[start : start + step], strict=True)
-            batch = self._tokenizer.pad({"input_ids": list(ids)}, padding=step > 1, return_tensors="pt")
+            owners, inputs = zip(*windows[start : start + step], strict=True)
+            batch = self._tokenizer.pad(list(inputs), padding=step > 1, return_tensors="pt")
             with torch.inference_mode():
                 logits = self._network(**batch.to(self._network.device)).logits.float().tolist()
             for owner, row in zip(owners, logits, strict=True):
@@ -150,8 +151,8 @@ class Classifier:
         """What the tokenizer sets beside each text, and which of the two it may cut."""
         return {"truncation": True}
 
-    def _windows(self, texts: list[str]) -> list[tuple[int, list[int]]]:
-        """Token ids, each after the position of its text. They overlap, so that no phrase is only cut."""
+    def _windows(self, texts: list[str]) -> list[tuple[int, dict[str, list[int]]]]:
+        """Model inputs, each after the position of its text. They overlap, so no phrase is only cut."""
         positions = getattr(self._config, "max_position_embeddings", MAX_WINDOW)
         size = min(MAX_WINDOW, self._tokenizer.model_max_length, positions)
         encoded = self._tokenizer(
@@ -161,4 +162,7 @@ class Classifier:
             raise ModelError(
                 f"{self.hub_name} has no fast tokenizer to cut windows. Name another classifier."
             )
-        return list(zip(encoded["overflow_to_sample_mapping"], encoded["input_ids"], strict=True))
+        # BERT tells the two texts of a pair apart by their token types.
+        names = [name for name in ("input_ids", "token_type_ids") if name in encoded]
+        owners = enumerate(encoded["overflow_to_sample_mapping"])
+        return [(owner, {name: encoded[name][row] for name in names}) for row, owner in owners]
