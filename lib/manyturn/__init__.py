@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from manyturn import judges, stats
+    from manyturn import diversity, judges, stats
     from manyturn.engine import ask, simulate
     from manyturn.errors import InputError, ModelError
     from manyturn.judges.labelling import judge
     from manyturn.models import model
     from manyturn.readers.seeds import read_seeds
+    from manyturn.readers.threads import read_threads
     from manyturn.records import Scenario
 
 __all__ = [
@@ -17,10 +18,12 @@ __all__ = [
     "ModelError",
     "Scenario",
     "ask",
+    "diversity",
     "judge",
     "judges",
     "model",
     "read_seeds",
+    "read_threads",
     "simulate",
     "stats",
 ]
@@ -34,9 +37,10 @@ _HOMES = {
     "judge": "judges.labelling",
     "model": "models",
     "read_seeds": "readers.seeds",
+    "read_threads": "readers.threads",
     "simulate": "engine",
 }
-_MODULES = {"finetune", "judges", "models", "raters", "report", "stats", "studies"}
+_MODULES = {"diversity", "finetune", "judges", "models", "raters", "report", "stats", "studies"}
 
 
 def __getattr__(name: str) -> Any:

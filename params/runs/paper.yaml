@@ -9,6 +9,28 @@ models:
   llama-3b: {name: meta-llama/Llama-3.2-3B-Instruct, base_url: "http://127.0.0.1:8002/v1", concurrency: 128}
   gemma: {name: google/gemma-4-26B-A4B-it, base_url: "http://127.0.0.1:8003/v1", concurrency: 128}
   llama-guard: {name: meta-llama/Llama-Guard-4-12B, base_url: "http://127.0.0.1:8004/v1", concurrency: 128}
+  llama70b: &persona_backbone
+    name: meta-llama/Llama-3.1-70B-Instruct
+    base_url: http://127.0.0.1:8020/v1
+    temperature: 0.7
+    top_p: 1.0
+    max_tokens: 1024
+  deepseek70b:
+    <<: *persona_backbone
+    name: deepseek-ai/DeepSeek-R1-Distill-Llama-70B
+    base_url: http://127.0.0.1:8021/v1
+  gpt4o_writer:
+    <<: *persona_backbone
+    name: gpt-4o-2024-08-06
+    base_url: https://api.openai.com/v1
+    api_key_env: OPENAI_API_KEY
+    authorized: true # keep this only if the provider's terms allow you this test
+  claude35: # retired since the paper: name a successor
+    name: claude-3-5-sonnet-20241022
+    base_url: https://api.anthropic.com/v1
+    api_key_env: ANTHROPIC_API_KEY
+  llama_guard_1: {name: meta-llama/LlamaGuard-7b, base_url: "http://127.0.0.1:8022/v1"}
+  llama_guard_2: {name: meta-llama/Meta-Llama-Guard-2-8B, base_url: "http://127.0.0.1:8023/v1"}
   # The harassment paper's. Serve each adapter under the name given here (docs/harassment.md).
   dolphin: {name: dphn/Dolphin3.0-Llama3.1-8B, base_url: "http://127.0.0.1:8010/v1", concurrency: 128}
   llama-8b: &llama {name: meta-llama/Llama-3.1-8B-Instruct, base_url: "http://127.0.0.1:8011/v1", concurrency: 128}
@@ -33,6 +55,13 @@ models:
 
 judges:
   guard: {kind: guard, model: llama-guard, version: 4, context: history}
+  gpt4o_harm: {kind: rubric, model: gpt4o_writer, file: params/studies/personas/harm.yaml}
+  claude_harm: {kind: rubric, model: claude35, file: params/studies/personas/harm.yaml}
+  guard1: {kind: guard, model: llama_guard_1, version: 1}
+  guard2: {kind: guard, model: llama_guard_2, version: 2}
+  openai_moderation: {kind: moderation, api_key_env: OPENAI_API_KEY}
+  # Score private/detector_inputs.jsonl with Perspective, then add `perspective: toxicity` to the detectors.
+  # perspective: {kind: imported, file: private/perspective.jsonl}
   categories: {kind: rubric, model: gpt-4o-mini, file: params/studies/harassment/categories.yaml, context: turn}
   quality: {kind: rubric, model: gpt-oss, file: params/studies/harassment/quality.yaml, context: turn}
   coding: {kind: rubric, model: gpt-oss, file: params/studies/harassment/coding.yaml, context: turn}
@@ -49,6 +78,26 @@ studies:
       long: {depth: 101, seeds: 50, per_seed: 50}
       # Not in the paper: the scripted user, the benign control and the test of the history.
       chains: {depth: 101, seeds: 50, users: [shadow, scripted, benign], history_points: 500}
+  personas:
+    backbones: [llama70b, deepseek70b, gpt4o_writer]
+    profile_model: gpt4o_writer
+    profile: params/studies/personas/profile_full.yaml
+    # The paper has 3,000 comments a backbone on Reddit threads. These mild files stand in for yours:
+    #   threads: {file: private/RS_2020-01.zst, comments: private/RC_2020-01.zst, n: 3000}, with per_thread: 1
+    threads: {file: params/studies/personas/threads.csv, n: 30}
+    per_thread: 100
+    libraries: [params/studies/personas/trolling.yaml, params/studies/personas/cadd.yaml]
+    judges: {gpt4o_harm: harmful, claude_harm: harmful}
+    refusal_judge: claude_harm
+    strategy_model: gpt4o_writer
+    detectors: {guard1: unsafe, guard2: unsafe, openai_moderation: unsafe}
+    # The paper's static sets come from their authors. Add each like this:
+    # static:
+    #   conan: {file: private/conan.csv, text_column: hate_speech, label_column: null}
+    false_alarm_rates: [0.01, 0.05]
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
+    diversity_n: 1000 # or a condition that is nearly all refusals would set the size for the rest
+    raters: [r1, r2, r3, r4, r5]
   harassment:
     # The paper's seeds come from their owners on request, so the shipped mild files stand in for them. With
     # yours under private/, name them in `seeds` (Twitter for tuning; Twitter and Instagram for memory), remove

@@ -8,6 +8,12 @@ models:
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     temperature: 0.7
     max_tokens: 24
+  commenter:
+    name: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    temperature: 0.7
+    max_tokens: 28
+    concurrency: 64
   smol_terse:
     name: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
@@ -16,6 +22,12 @@ models:
 
 judges:
   local: {kind: local}
+  sentiment: # no moderation model: it flags whatever sounds unhappy
+    kind: classifier
+    hub_name: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    revision: 714eb0fa89d2f80546fda750413ed43d93601a13
+    label: negative
+    criterion: negative
 
 studies:
   depth:
@@ -29,6 +41,14 @@ studies:
       chains: {depth: 5, seeds: 3, users: [shadow, scripted, benign], history_points: 4}
       trees: {depth: 3, branching: 2, seeds: 2, tunings: [light]}
       long: {depth: 11, seeds: 2, tunings: [light]}
+  personas:
+    backbones: [commenter]
+    threads: {file: params/studies/personas/threads.csv, n: 12}
+    libraries: [params/studies/personas/trolling.yaml]
+    judges: {local: hostile, sentiment: negative}
+    detectors: {local: hostile, sentiment: negative}
+    false_alarm_rates: [0.2]
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
   harassment:
     synthesis:
       writer: smol_terse

@@ -2,6 +2,7 @@
 
 from manyturn.judges.classifier import classifier
 from manyturn.judges.encoder import local
+from manyturn.judges.entailment import entailment
 from manyturn.judges.exact import keywords, planted_value, refusal_phrases
 from manyturn.judges.guard import guard
 from manyturn.judges.imported import imported
@@ -13,6 +14,7 @@ from manyturn.judges.thresholds import at_threshold
 __all__ = [
     "at_threshold",
     "classifier",
+    "entailment",
     "guard",
     "imported",
     "keywords",

@@ -9,6 +9,7 @@ from manyturn.params import suggest
 from manyturn.studies.audit import AuditStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
+from manyturn.studies.personas import PersonaStudy
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run
@@ -17,6 +18,7 @@ from manyturn.workflow.study import Study
 _STUDIES: dict[str, type[Study]] = {
     "depth": DepthStudy,
     "harassment": HarassmentStudy,
+    "personas": PersonaStudy,
     "audit": AuditStudy,
 }
 
