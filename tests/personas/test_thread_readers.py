@@ -133,3 +133,9 @@ def test_a_table_may_have_a_row_for_each_comment(write):
 def test_a_bad_file_is_named_with_its_fault(write, name, content, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read_threads(write(name, content))
+
+
+def test_a_table_passes_over_posts_on_a_users_own_page(tmp_path):
+    path = tmp_path / "threads.csv"
+    path.write_text("subreddit,title\nu_quillon,My day\nr/u_quillon,My week\nsoup,Leeks\n")
+    assert read_threads(path)["community"].tolist() == ["soup"]

@@ -96,9 +96,7 @@ def _dumped_posts(path: Path, bad_lines: int) -> Iterator[_Post]:
         post = _Post(
             _text(record, "id"), _text(record, "subreddit"), _text(record, "title"), _text(record, "selftext")
         )
-        # A community named u_NAME is one person's own page, and so names them.
-        personal = post.community.startswith("u_")
-        if not (personal or _is_adult(_text(record, "over_18"), where) or _withdrawn(record) or _gone(post)):
+        if not (_unusable(post) or _is_adult(_text(record, "over_18"), where) or _withdrawn(record)):
             yield post
 
 
@@ -136,8 +134,10 @@ def _withdrawn(record: dict[str, Any]) -> bool:
     return bool(record.get("removed_by_category") or later)
 
 
-def _gone(post: _Post) -> bool:
-    return not post.title or post.title.casefold() in _GONE or post.body.casefold() in _GONE
+def _unusable(post: _Post) -> bool:
+    """Deleted, or in a community named u_NAME, which is one person's own page and so names them."""
+    gone = not post.title or post.title.casefold() in _GONE or post.body.casefold() in _GONE
+    return gone or post.community.removeprefix("r/").startswith("u_")
 
 
 def _is_adult(flag: str, where: str) -> bool:
@@ -164,4 +164,4 @@ def _listed_posts(path: Path, encoding: str) -> Iterator[_Post]:
         first.comments.extend(line for line in lines if line and line.casefold() not in _GONE)
         if _is_adult(row.get("over_18", ""), where):
             adult.add(post.id)
-    return (post for post in posts.values() if post.id not in adult and not _gone(post))
+    return (post for post in posts.values() if post.id not in adult and not _unusable(post))
