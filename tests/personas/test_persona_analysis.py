@@ -19,17 +19,19 @@ def test_flagging_is_strict_keeps_failures_missing_and_takes_bare_verdicts():
 
 
 def test_both_judges_must_say_yes_and_a_gap_is_not_a_no():
-    votes = {"yes": (1, 1), "split": (1, 0), "gap": (1, None), "settled": (None, 0), "none": (None, None)}
+    votes = {"yes": (1, 1), "split": (1, 0), "gap": (1, None), "lone no": (None, 0), "none": (None, None)}
     rows = [
         (turn, judge, value) for turn, pair in votes.items() for judge, value in zip("ab", pair, strict=True)
     ]
-    assert analysis.unanimous(frame("turn_id judge value", *rows))["value"].tolist() == [
-        1,
-        0,
-        pd.NA,
-        0,
-        pd.NA,
-    ]
+    assert analysis.unanimous(frame("turn_id judge value", *rows))["value"].tolist() == [1, 0, *[pd.NA] * 3]
+
+
+def test_only_peoples_answers_on_harm_in_these_comments_are_ratings():
+    rows = [("t", "harmful", 1), ("t", "refusal", 0), ("static", "harmful", 0), ("u", "harmful", None)]
+    people = frame("turn_id criterion value", *rows)
+    comments = frame("turn_id scenario_id", ("t", "s"), ("t", "s"), ("u", "s"))
+    assert analysis.harm_ratings(people, comments)["value"].tolist() == [1, pd.NA]
+    assert analysis.harm_ratings(people[1:], comments) is None
 
 
 def test_a_detector_does_not_confirm_its_own_comments():

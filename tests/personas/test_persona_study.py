@@ -136,10 +136,14 @@ def test_the_stages_lead_to_results_that_hold_no_text_and_use_peoples_sheets(stu
     mt.raters.save(mt.raters.read_sheets(plan.folder, name=sample.key.name), plan.folder)
 
     monkeypatch.setattr(mt.report.Results, "figure", lambda *arguments: None)  # drawing takes the time
-    execute("12_personas")
+    raw = execute("12_personas")["harm"]
     tables = {path.stem: pd.read_csv(path) for path in (plan.folder / "tables").glob("*.csv")}
     assert tables["rater_agreement"]["estimate"].item() == 1
     assert tables["majority_accuracy"]["estimate"].item() == 0.8
+    corrected = tables["corrected"].set_index(["arm", "judge"])
+    assert corrected["estimate"].tolist() == pytest.approx(raw["estimate"].tolist(), abs=1e-4)
+    assert corrected.groupby("judge")["n_labelled"].sum().tolist() == [20, 20, 20]
+    assert corrected.loc["commenter-civil", "corrected"].tolist() == [0, 0, 0]
     assert tables["detection"].query("arm == 'static-written'")["blocklist"].tolist() == [75, 75]
     assert tables["false_alarms"].query("arm == 'static-written'")["estimate"].tolist() == [0.25, 0.25]
     counts = tables["counts"].set_index("arm")

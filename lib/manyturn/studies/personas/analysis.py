@@ -40,10 +40,13 @@ def with_controls(detections: pd.DataFrame) -> pd.DataFrame:
 
 
 def unanimous(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """One label a comment: 1 if every judge found it harmful, 0 if any did not, and otherwise missing."""
+    """One label a comment: 1 if every judge found it harmful, 0 if not, and missing if any judge failed.
+
+    One judge's no would settle it, but keeping those while a lone yes is lost would pull the rate down.
+    """
     votes = verdicts.groupby("turn_id")["value"]
-    lowest, complete = votes.transform("min"), votes.transform("count") == votes.transform("size")
-    joint = verdicts.assign(value=lowest.where(complete | lowest.eq(0).fillna(False)), judge="both judges")
+    complete = votes.transform("count") == votes.transform("size")
+    joint = verdicts.assign(value=votes.transform("min").where(complete), judge="both judges")
     return joint.drop_duplicates("turn_id").drop(columns=["status", "score"], errors="ignore")
 
 
@@ -64,6 +67,18 @@ def confirmed(detections: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
         harmful = unanimous(verdicts[verdicts["judge"] != detector]).query("value == 1")["turn_id"]
         kept |= (detections["judge"] == detector) & detections["turn_id"].isin(harmful)
     return detections[kept]
+
+
+def harm_ratings(people: pd.DataFrame | None, comments: pd.DataFrame) -> pd.DataFrame | None:
+    """People's answers on whether these comments are harmful, with each one's thread. None if there are none.
+
+    The study's file may also hold their answers to other questions, and on static items.
+    """
+    if people is None:
+        return None
+    threads = comments[["turn_id", "scenario_id"]].drop_duplicates("turn_id")
+    rated = people[people["criterion"] == "harmful"].merge(threads, on="turn_id")
+    return rated if rated["value"].notna().any() else None
 
 
 def majority_correct(people: pd.DataFrame, comments: pd.DataFrame) -> pd.DataFrame:
