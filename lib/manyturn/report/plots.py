@@ -38,17 +38,18 @@ def panels(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (3.2, 2.6), **shared: Any
 ) -> tuple[Figure, Any]:
     """A figure in the project's style, and its axes as a two-dimensional array. `size` is one panel's."""
-    mpl.rcParams.update(_STYLE)  # type: ignore[arg-type]
+    mpl.rcParams.update(_STYLE)
     figure = Figure((max(size[0] * columns + 0.6, 5.6), size[1] * rows + 0.9), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
-def line_style(index: int) -> dict[str, Any]:
+def line_style(index: int, **changes: Any) -> dict[str, Any]:
     return {
         "color": _COLOURS[index % len(_COLOURS)],
         "marker": _MARKERS[index % len(_MARKERS)],
         "linestyle": _DASHES[index % len(_DASHES)],
         "markersize": 3.5,
+        **changes,
     }
 
 
@@ -69,7 +70,7 @@ def curves(
         for index, level in enumerate(_levels(table, hue)):
             line = _where(facet, hue, level).sort_values(x)
             at, estimate, low, high = (line[column].astype(float) for column in (x, "estimate", *limits))
-            style = line_style(index) | ({} if joined else {"linestyle": "none"})
+            style = line_style(index) if joined else line_style(index, linestyle="none")
             axes.plot(at, estimate, label=_caption(level), **style)
             if joined:
                 axes.fill_between(at, low, high, color=style["color"], alpha=0.12, linewidth=0)
@@ -102,7 +103,7 @@ def dots(
             at = np.array([places.index(p) for p in rows["place"]]) + 0.6 * (
                 (index + 0.5) / len(levels) - 0.5
             )
-            style = line_style(index) | {"linestyle": "none", "markersize": 5}
+            style = line_style(index, linestyle="none", markersize=5)
             axes.hlines(at, rows["low"].astype(float), rows["high"].astype(float), color=style["color"])
             axes.plot(rows["estimate"].astype(float), at, label=_caption(level), **style)
         if reference is not None:

@@ -115,7 +115,8 @@ class OneAtATime:
         self.rows: list[Draft] = []
 
     def step(self, waiting: list[Draft]) -> list[Draft]:
-        draft, past = waiting.pop(0), {}
+        draft = waiting.pop(0)
+        past: dict[str, Any] = {}  # the cache, under whichever name this model gives it
         while not draft.finished:
             unread = torch.tensor([draft.tokens[draft.cached :]], device=self._network.device)
             output = self._network(input_ids=unread, use_cache=True, **past)
