@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 .PHONY: quick test lint install notebooks bench lock
 
-quick: $(INSTALLED)  ## every study, end to end, on small real models
+quick: $(INSTALLED)  ## the studies, end to end, on small real models
 	$(BIN)/snakemake --config run=quick
 
 # Workers get a thread each, as torch processes that each take every core are slower than one alone.
