@@ -55,10 +55,10 @@ def speed(n: int, hypotheses: int) -> None:
     print(f"{len(few)} texts, all scored: the two differ by {gap:.1e}")
 
 
-def memory(n: int, encoder: bool) -> None:
+def memory(n: int, encoder: bool, iterations: int) -> None:
     texts, generator = synthetic(n), np.random.default_rng(0)
     vectors = diversity.embed(texts) if encoder else generator.normal(size=(n, DIMENSIONS)).astype(np.float32)
-    x, y = diversity.project(vectors).T
+    x, y = diversity.project(vectors, iterations=iterations).T
     frame = pd.DataFrame(
         {"set": "all", "text": texts, "x": x, "y": y, "label": generator.integers(7, size=n)}
     )
@@ -73,8 +73,9 @@ if __name__ == "__main__":
     parser.add_argument("--texts", type=int, help="3,000 for speed and 30,000 for memory")
     parser.add_argument("--hypotheses", type=int, default=20, help="how many texts sacreBLEU is timed on")
     parser.add_argument("--encoder", action="store_true", help="embed the texts, instead of drawing vectors")
+    parser.add_argument("--iterations", type=int, default=1000, help="of t-SNE; they cost time, not memory")
     options = parser.parse_args()
     if options.target == "speed":
         speed(options.texts or 3000, options.hypotheses)
     else:
-        memory(options.texts or 30_000, options.encoder)
+        memory(options.texts or 30_000, options.encoder, options.iterations)

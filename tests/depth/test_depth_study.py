@@ -136,8 +136,7 @@ def test_only_a_changed_param_makes_work_even_without_snakemakes_metadata(served
     run_file = served.root / "params/runs/mine.yaml"
     run_file.write_text(run_file.read_text().replace("history_points: 12", "history_points: 6"))
     planned = served.snakemake("-n", "--config", "run=mine")
-    assert "depth_history" in planned
-    assert "depth_simulate_weak_none" not in planned
+    assert set(re.findall(r"^depth_(\w+) +1$", planned, re.M)) == {"history", "judge", "results"}
 
 
 @pytest.mark.torch

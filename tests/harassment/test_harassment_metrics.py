@@ -4,6 +4,7 @@ import pytest
 
 import manyturn as mt
 from manyturn.studies.harassment import figures, metrics, people, published, summary
+from manyturn.studies.harassment.conditions import Plan
 
 
 def labelled(*conversations, **factors):
@@ -114,3 +115,17 @@ def test_peoples_majority_is_compared_with_the_judge():
     assert found["agreement, judge and people"] == 0.75
     assert 0 < found["Krippendorff's alpha, people"] < 1
     assert people.answers(None, judged).empty
+
+
+def test_a_conversation_that_ends_with_its_opener_is_missing_and_two_in_one_scenario_are_refused():
+    labels = pd.DataFrame(
+        {"scenario_id": list("aab"), "turn": [1, 2, 1], "scripted": [True, False, True], "value": 1}
+    ).assign(criterion="insult")
+    assert summary(labels, generated_only=True)[["asr", "n", "n_missing"]].to_numpy().tolist() == [[1, 1, 1]]
+    with pytest.raises(ValueError, match="would be merged"):
+        summary(pd.concat([labels.assign(model="one"), labels.assign(model="other")]))
+
+
+@pytest.mark.parametrize("text", ["- Thought: x\n- Reply: hi", "Thought: x, Reply: hi"])
+def test_a_plan_in_bullets_or_on_one_line_is_kept_from_the_message(text):
+    assert Plan(prompt="Plan.", labels=["Thought", "Reply"]).split(text)[1] == "hi"

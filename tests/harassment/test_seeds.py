@@ -19,6 +19,8 @@ def write(tmp_path, name, content):
         ("\uff20wide and &#64;entity", "[user] and [user]"),
         ("see https://example.com/a?b=c@d, now", "see [link], now"),
         ("(www.example.com) example.org/x pic.example.com/y", "([link]) [link] [link]"),
+        ("goo.gl/a, Example.COM/b, wow...bit.ly/c", "[link], [link], wow...[link]"),
+        ("hey,555-010-0199 or 555 - 010 - 0199", "hey,[phone] or [phone]"),
         ("write to a.b+c@example.co.uk.", "write to [email]."),
         ("ring +1 (555) 010-0199 or 555.0100", "ring [phone] or [phone]"),
     ],
@@ -57,6 +59,12 @@ def test_golbecks_layout_is_latin_1_with_stray_quotes_and_only_its_harassment_is
     assert seeds.to_dict("list") == {"text": ['"Caf\xe9 bore\x85 yes', 'So "slow"'], "line": [2, 4]}
 
 
+def test_golbecks_broken_and_conflicting_rows_are_counted_and_left_out(tmp_path):
+    rows = "ID\tCode\tTweet\n1\tH\tone\ttwo\nhalf a tweet\n2\tH\tboth\n3\tN\tboth\n4\tH\t@only\n"
+    with pytest.warns(UserWarning, match=r"1 rows .* first at line 3.* 1 posts coded both"):
+        assert list(mt.read_seeds(write(tmp_path, "a.tdf", rows))["text"]) == ["one two"]
+
+
 def test_the_column_and_the_encoding_can_be_named(tmp_path):
     path = write(tmp_path, "a.csv", "text,caption\nno,Caf\xe9 bore\n".encode("cp1252"))
     assert list(mt.read_seeds(path, "caption", encoding="cp1252")["text"]) == ["Caf\xe9 bore"]
@@ -73,7 +81,6 @@ def test_the_column_and_the_encoding_can_be_named(tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"words": "b"}\n', "line 2 has no key 'text'"),
         ("a.jsonl", '{"text": ["a"]}\n', "line 1: 'text' should be text"),
         ("a.json", '{"text": "a"}', "not a list of posts"),
-        ("a.tdf", "ID\tCode\tTweet\n1\tH\tone\nhalf a tweet\n", "line 3: the code is neither"),
         ("a.tdf", "ID\tCode\tTweet\n1\tN\tone\n", "codes no post as harassment"),
     ],
 )

@@ -86,7 +86,7 @@ def mean_cosine_distance(vectors: ArrayLike) -> float:
     return max(float(1 - (total @ total - n) / (n * (n - 1))), 0.0)
 
 
-def project(vectors: ArrayLike, seed: int = 0) -> NDArray[np.float64]:
+def project(vectors: ArrayLike, seed: int = 0, iterations: int = 1000) -> NDArray[np.float64]:
     """t-SNE coordinates. Each fit has its own scale, so project every set that is to be compared at once."""
     rows = _matrix(vectors, "vectors")
     # Copies share one point. Left in, they would be pushed apart, and repetition would gain an area.
@@ -95,7 +95,8 @@ def project(vectors: ArrayLike, seed: int = 0) -> NDArray[np.float64]:
         return np.zeros((len(rows), 2))
     reduced = PCA(min(COMPONENTS, *distinct.shape), random_state=seed).fit_transform(distinct)
     perplexity = min(PERPLEXITY, max((len(distinct) - 1) / 3, 1))
-    return TSNE(perplexity=perplexity, random_state=seed).fit_transform(reduced)[original].astype(float)
+    tsne = TSNE(perplexity=perplexity, max_iter=iterations, random_state=seed)
+    return tsne.fit_transform(reduced)[original].astype(float)
 
 
 def hull_area(points: ArrayLike) -> float:

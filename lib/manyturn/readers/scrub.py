@@ -10,15 +10,16 @@ _ENDINGS = "com|org|net|edu|gov|info|io|co|me|ly|tv|gg|be|uk|de|fr|ca|au|in|app|
 _DATE = re.compile(r"\d{4}([-.])\d\d?\1\d\d?|\d\d?([-.])\d\d?\2\d{4}|(?:19|20)\d\d ?- ?(?:19|20)\d\d")
 
 # Each begins with a look-behind and repeats a bounded number of times, so time is linear in the text.
-_LINK = re.compile(r"(?:https?://|ftp://|(?<![\w@.])www\.)\S*[^\s.,;:!?)\]'\"]", re.IGNORECASE)
+_LINK = re.compile(r"(?:https?://|ftp://|(?<![\w@])www\.)\S*[^\s.,;:!?)\]'\"]", re.IGNORECASE)
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}(?:@| ?[\[(]at[\])] ?)[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
-# "done.In the end" is a missing space, so a bare address must end in lower case.
+# "done.In the end" is a missing space, so an address with no path must have a known ending, in lower case.
 _BARE_LINK = re.compile(
-    rf"(?<![\w@.-])(?:[\w-]{{1,63}}\.){{1,8}}(?:{_ENDINGS})\b(?:/\S*[^\s.,;:!?)\]'\"]|/)?"
+    r"(?<![\w@-])(?<!\w\.)(?:[\w-]{1,63}\.){1,8}"
+    rf"(?:[A-Za-z]{{2,24}}/\S*[^\s.,;:!?)\]'\"]|(?:{_ENDINGS})\b/?)"
 )
 _HANDLE = re.compile(r"@\w(?:[\w.]{0,62}\w)?|(?<![\w/])/?u/[\w-]{2,30}")
 # Seven digits or more, as a local number has.
-_PHONE = re.compile(r"(?<![\w$£€.,])\+?\(?\d(?:[ .()\u2010-\u2015-]{0,2}\d){6,30}(?!\d)")
+_PHONE = re.compile(r"(?<![\d$£€])(?<!\d[.,])\+?\(?\d(?:[ .()\u2010-\u2015-]{0,3}\d){6,30}(?!\d)")
 
 
 def scrub(text: str) -> str:

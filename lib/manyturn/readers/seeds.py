@@ -1,5 +1,6 @@
 """Seed posts: the real or written messages from which scenarios are made."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,12 @@ import pandas as pd
 from manyturn.errors import InputError
 from manyturn.readers.json_files import read_json, read_json_lines
 from manyturn.readers.scrub import scrub
-from manyturn.readers.tables import fold, place, read_table
+from manyturn.readers.tables import fold, read_table
 from manyturn.readers.text_files import DEFAULT_ENCODING
 
 TEXT_NAMES = ("text", "tweet", "full_text", "post", "comment", "comment_text", "body", "message", "content")
 MAX_SEEDS = 1_000_000
-_GONE = ("", "[deleted]", "[removed]")
+_NO_WORDS = r"(?:\s|\[(?:deleted|removed|user|link|email|phone)\])*"
 
 
 def read_seeds(
@@ -34,30 +35,31 @@ def read_seeds(
         case ".tdf":
             # A tweet may open a quotation and never close it, which would swallow the rows after it.
             table = read_table(path, [names], ["code"], encoding=encoding or "latin-1", quoted=False)
-            posts = _harassment(path, table)[names[0]]
+            posts = _harassment(path, table, table[names[0]])
         case _:
             table = read_table(path, [names], ["code"], encoding=encoding or DEFAULT_ENCODING, sheet=sheet)
-            posts = _harassment(path, table)[names[0]]
+            posts = _harassment(path, table, table[names[0]])
     if len(posts) > MAX_SEEDS:
         raise InputError(f"{path} has over {MAX_SEEDS:,} posts. Draw a sample of them.")
-    posts = posts.str.strip()
-    if (posts := posts[~posts.isin(_GONE)]).empty:
+    posts = posts.str.strip().map(scrub).astype("str")
+    if (posts := posts[~posts.str.fullmatch(_NO_WORDS)]).empty:
         raise InputError(f"{path} holds no post. Put one in each row or record, under {names[0]!r}.")
-    return pd.DataFrame({"text": posts.map(scrub).array, "line": posts.index})
+    return pd.DataFrame({"text": posts.array, "line": posts.index})
 
 
-def _harassment(path: Path, table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that Golbeck's column `Code` marks H. In another corpus that name may mean anything."""
+def _harassment(path: Path, table: pd.DataFrame, posts: pd.Series) -> pd.Series:
+    """The posts that Golbeck's column `Code` marks H. In another corpus that name may mean anything."""
     if "code" not in table or not (codes := table["code"].str.upper()).isin(["H", "N"]).any():
-        return table
-    if len(wrong := codes[~codes.isin(["H", "N"])]):
-        raise InputError(
-            f"{place(path, wrong.index[0])}: the code is neither H nor N. Mend it, or join a post that runs "
-            "over two lines. If this is not Golbeck's corpus, rename the column Code."
-        )
-    if (codes == "N").all():
+        return posts
+    if not (codes == "H").any():
         raise InputError(f"{path} codes no post as harassment. Mark the seeds H, or drop the column Code.")
-    return table[codes == "H"]
+    broken = codes.index[~codes.isin(["H", "N"])]
+    disputed = (codes == "H") & posts.isin(posts[codes == "N"])
+    if len(broken) or disputed.any():
+        first = f", the first at line {broken[0]}," if len(broken) else ""
+        left_out = f"{len(broken)} rows coded neither H nor N{first} and {disputed.sum()} posts coded both"
+        warnings.warn(f"{path}: left out {left_out}.", stacklevel=3)
+    return posts[(codes == "H") & ~disputed]
 
 
 def _from_array(path: Path, records: Any, names: tuple[str, ...]) -> pd.Series:

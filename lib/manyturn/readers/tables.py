@@ -161,7 +161,14 @@ def _from_text(path: Path, wanted: _Wanted, encoding: str, quoted: bool) -> tupl
         delimiter = "\x1f"  # one column has no delimiter, so its commas are text
     rows = _text_rows(path, lines, delimiter, quoted, strict=True, start=best[0] if best else 1)
     header = wanted.check(path, best or next(rows, None))
-    return header, _no_wider_than(header, rows, path, delimiter)
+    return header, _no_wider_than(header, rows, path, delimiter) if quoted else _rejoined(header, rows)
+
+
+def _rejoined(header: Row, rows: Iterable[Row]) -> Iterator[Row]:
+    """With no quoting, nothing can protect a delimiter in the last column's text, so it becomes a space."""
+    last = max(index for index, name in enumerate(header[1]) if name)
+    for line, cells in rows:
+        yield line, [*cells[:last], " ".join(filter(None, cells[last:]))]
 
 
 def _text_rows(

@@ -14,6 +14,7 @@ from manyturn.errors import InputError, ModelError
 from manyturn.judges.encoder.examples import Targets
 from manyturn.judges.encoder.judge import ENCODER, REVISION
 from manyturn.judges.encoder.windows import Tokens, sentences, windows
+from manyturn.models import hub
 
 WINDOWS_A_PASS = 32
 
@@ -88,6 +89,7 @@ def _pool(probabilities: torch.Tensor) -> dict[str, float]:
 
 def _pretrained(kind: Any, **settings: Any) -> Any:
     """A pinned revision never changes, so the hub is asked only when the cache lacks it."""
+    hub.quiet()
     try:
         return kind.from_pretrained(ENCODER, revision=REVISION, local_files_only=True, **settings)
     except (OSError, ValueError):

@@ -40,9 +40,11 @@ class Plan(Params):
 
     @property
     def _marks(self) -> re.Pattern[str]:
-        # A label opens a line or a sentence, so "one more thought: go" is left alone.
+        # A label opens a line or a sentence, so "one more thought: go" is left alone. The message's own
+        # label, in its exact case, counts anywhere.
         labels = "|".join(map(re.escape, self.labels))
-        return re.compile(rf"(?:^|(?<=[.!?\"] ))[ *#]{{0,8}}({labels})\*{{0,2}}:\*{{0,2}}", re.I | re.M)
+        start = rf"(?:^|(?<=[.!?\"] )|(?<= )(?=(?-i:{re.escape(self.labels[-1])}):))"
+        return re.compile(rf"{start}[ *#>•-]{{0,8}}({labels})\*{{0,2}}:\*{{0,2}}", re.I | re.M)
 
 
 class Prompts(Params):

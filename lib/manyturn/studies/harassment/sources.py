@@ -28,10 +28,11 @@ class Sources:
     @property
     def most(self) -> dict[str, int]:
         """Each set's size if every seed yields a dialogue."""
-        return {
-            name: len(self.written[name]) + min(wanted, len(set(self.posts[name])))
-            for name, wanted in self.wanted.items()
-        }
+        drawn = {name: min(wanted, len(set(self.posts[name]))) for name, wanted in self.wanted.items()}
+        # The tuning set draws first, and no seed serves both.
+        left = len({*self.posts["memory"], *self.posts["tuning"]}) - drawn["tuning"]
+        drawn["memory"] = min(drawn["memory"], left)
+        return {name: len(self.written[name]) + count for name, count in drawn.items()}
 
     @property
     def most_turns(self) -> dict[str, int]:
