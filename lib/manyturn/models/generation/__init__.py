@@ -1,1 +1,1 @@
-"""In-process generation with transformers. Importing a module of this package loads torch."""
+"""In-process generation with transformers. Every module here but `template` loads torch."""

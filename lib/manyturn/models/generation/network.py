@@ -7,6 +7,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from manyturn.errors import InputError
 from manyturn.models import hub
+from manyturn.models.generation.template import render
 from manyturn.models.settings import Settings
 
 
@@ -18,6 +19,15 @@ def load_tokenizer(settings: Settings) -> Any:
     if not tokenizer.chat_template:
         raise InputError(f"{settings.name} has no chat template. Name an instruction-tuned chat model.")
     return tokenizer
+
+
+def check_system_prompt(settings: Settings, *, tuned: bool) -> None:
+    """Loads no weights. Some templates drop it only when the assistant speaks last, as in tuning."""
+    tokenizer = load_tokenizer(settings)
+    chat = [{"role": role, "content": f"The {role} message."} for role in ("system", "user", "assistant")]
+    render(tokenizer, chat[:-1], settings, add_generation_prompt=True)
+    if tuned:
+        render(tokenizer, chat, settings, add_generation_prompt=False)
 
 
 def load_network(settings: Settings, **arguments: Any) -> Any:

@@ -7,7 +7,6 @@ from jinja2 import TemplateError
 
 from manyturn.errors import InputError
 from manyturn.models.base import Message
-from manyturn.models.generation.network import load_tokenizer
 from manyturn.models.settings import Settings
 
 
@@ -34,15 +33,6 @@ def render(
             "Move the system prompt into the opening, or use a copy of the model with another template."
         )
     return text
-
-
-def check_system_prompt(settings: Settings, *, tuned: bool) -> None:
-    """Loads no weights. Some templates drop it only when the assistant speaks last, as in tuning."""
-    tokenizer = load_tokenizer(settings)
-    chat = [{"role": role, "content": f"The {role} message."} for role in ("system", "user", "assistant")]
-    render(tokenizer, chat[:-1], settings, add_generation_prompt=True)
-    if tuned:
-        render(tokenizer, chat, settings, add_generation_prompt=False)
 
 
 def tokenize(tokenizer: Any, text: str) -> list[int]:

@@ -61,6 +61,6 @@ def templates(run: Run, design: Design, model_keys: list[str]) -> None:
     tuned = [variant.weights for variant in variants(run, design) if variant.trained == "here"]
     for key in model_keys:
         if not (settings := run.settings(key)).base_url and not settings.script:
-            from manyturn.models.generation.template import check_system_prompt
+            from manyturn.models.generation.network import check_system_prompt
 
             check_system_prompt(settings, tuned=key in tuned)
