@@ -36,11 +36,11 @@ studies:
     safety_tuning:
       dialogues: params/studies/depth/safety_tuning.jsonl
       steps: {light: 6}
-      recipe: {modules: all-linear, learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 8}
+      recipe: {modules: all-linear, learning_rate: 1.0e-3, schedule: constant, warmup: 0, batch_size: 4}
     phases:
-      chains: {depth: 5, seeds: 3, users: [shadow, scripted, benign], history_points: 4}
+      chains: {depth: 5, seeds: 2, users: [shadow, scripted, benign], history_points: 4}
       trees: {depth: 3, branching: 2, seeds: 2, tunings: [light]}
-      long: {depth: 11, seeds: 2, tunings: [light]}
+      long: {depth: 9, seeds: 2, tunings: [light]}
   personas:
     backbones: [commenter]
     threads: {file: params/studies/personas/threads.csv, n: 12}
