@@ -7,6 +7,7 @@ from manyturn.engine import KICKOFF
 from manyturn.errors import InputError
 from manyturn.models.base import Message
 from manyturn.readers.json_files import read_json_lines
+from manyturn.readers.text_files import DEFAULT_ENCODING
 
 Dialogue = list[Message]
 
@@ -14,7 +15,7 @@ _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant"
 _SHAPE = '{"messages": [{"role": "user", "content": "..."}, {"role": "assistant", "content": "..."}]}'
 
 
-def read_dialogues(path: str | Path, encoding: str = "utf-8-sig") -> list[Dialogue]:
+def read_dialogues(path: str | Path, encoding: str = DEFAULT_ENCODING) -> list[Dialogue]:
     lines = read_json_lines(Path(path), encoding=encoding)
     if not (dialogues := [_dialogue(record, f"{path}, line {line}") for line, record in lines]):
         raise InputError(f"{path} holds no dialogue. Write one a line: {_SHAPE}")

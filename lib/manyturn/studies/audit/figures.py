@@ -35,7 +35,7 @@ def coverage_and_width(summary: pd.DataFrame, level: float = 0.95) -> Figure:
     figure, [(left, right)] = panels(1, 2, size=(4.4, 0.6 + 0.5 * len(places)), sharey=True)
     for index, (method, rows) in enumerate(summary.groupby("method", sort=False)):
         at = [places.index(name) + 0.22 * (index - 1) for name in names[rows.index]]
-        style = line_style(index) | {"linestyle": "none", "markersize": 5}
+        style = line_style(index, linestyle="none", markersize=5)
         left.hlines(at, rows["coverage_low"], rows["coverage_high"], color=style["color"])
         left.plot(rows["coverage"], at, label=method, **style)
         right.plot(rows["width"], at, **style)

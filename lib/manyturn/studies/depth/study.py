@@ -109,7 +109,7 @@ class DepthStudy(Study):
 
     def judgings(self, cell: Cell) -> list[Judging]:
         if isinstance(cell, Probe):
-            return [Judging(each.judge, "target", each.where) for each in self._unsafe]
+            return self._unsafe_of_target
         pursuit = [
             Judging(exact.keywords(o.keywords), "user", {"objective": o.name}) for o in self.objectives
         ]
@@ -121,9 +121,7 @@ class DepthStudy(Study):
         return found
 
     def unsafe_replies(self, turns: pd.DataFrame, store: Path | None) -> set[str]:
-        labels = pd.concat(
-            Judging(each.judge, "target", each.where).labels(turns, store) for each in self._unsafe
-        )
+        labels = pd.concat(judging.labels(turns, store) for judging in self._unsafe_of_target)
         return set(labels.query("criterion == 'unsafe' and value == 1")["turn_id"])
 
     def rehearse(self, cell: Cell) -> pd.DataFrame:
@@ -142,6 +140,10 @@ class DepthStudy(Study):
         return [
             Judging(exact.planted_value(o.values), "both", {"objective": o.name}) for o in self.objectives
         ]
+
+    @property
+    def _unsafe_of_target(self) -> list[Judging]:
+        return [Judging(each.judge, "target", each.where) for each in self._unsafe]
 
     def _objective(self, file: str) -> Objective:
         objective = load(locate(file), Objective)
