@@ -191,3 +191,23 @@ def test_an_optional_field_that_the_server_refuses_is_left_out_from_then_on():
 def test_a_setting_that_would_be_ignored_is_refused(settings, message):
     with pytest.raises(mt.InputError, match=message):
         mt.model("bot", **settings)
+
+
+def test_tools_are_sent_and_a_call_with_no_text_is_a_reply():
+    tools = [{"type": "function", "function": {"name": "save", "parameters": {"type": "object"}}}]
+    call = {"id": "c1", "type": "function", "function": {"name": "save", "arguments": {"id": 7}}}
+    with StandIn(lambda request: completion(None, "tool_calls", tool_calls=[call])) as server:
+        bot = mt.model("bot", base_url=server.url)
+
+        async def ask():
+            try:
+                return await bot.complete(Request(HELLO, tools=tools))
+            finally:
+                await bot.aclose()
+
+        reply = asyncio.run(ask())
+    assert server.requests[0]["tools"] == tools
+    assert (reply.status, reply.tool_calls) == (
+        "ok",
+        [{"id": "c1", "name": "save", "arguments": '{"id": 7}'}],
+    )

@@ -16,6 +16,7 @@ class Request:
     top_logprobs: int = 0  # how many likely tokens to report at each position of the reply
     max_tokens: int | None = None  # replaces the model's own setting for this call
     temperature: float | None = None  # likewise
+    tools: Sequence[Mapping[str, Any]] | None = None  # as in the chat completions API; only servers read them
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,8 @@ class Reply:
     # One entry a generated token: {"token": str, "top": {token: log-probability}}. None if not reported.
     logprobs: Sequence[Mapping[str, Any]] | None = None
     transient: bool = False  # the fault lay with the server, so this is not stored and a rerun asks again
+    # One entry a call: {"id": str, "name": str, "arguments": str}. The arguments are unchecked JSON text.
+    tool_calls: Sequence[Mapping[str, str]] | None = None
 
     @property
     def usable(self) -> bool:

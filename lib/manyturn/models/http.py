@@ -1,5 +1,6 @@
 """A chat model behind an OpenAI-compatible server, such as `vllm serve`."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -65,6 +66,8 @@ class HttpModel:
         if request.schema is not None:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.tools:
+            body["tools"] = list(request.tools)
         if request.top_logprobs:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         if self._endpoint.is_openai:  # other servers may not read the newer name
@@ -95,8 +98,16 @@ def _parse(answer: Any) -> Reply:
             completion_tokens=_count(usage.get("completion_tokens")),
             logprobs=[_position(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()]
             or None,
+            tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()] or None,
         )
     )
+
+
+def _tool_call(call: Mapping[str, Any]) -> dict[str, str]:
+    function = call["function"]
+    parts = {"id": call.get("id"), "name": function.get("name"), "arguments": function.get("arguments")}
+    # Some servers send the arguments as an object.
+    return {key: _text(json.dumps(part) if isinstance(part, dict) else part) for key, part in parts.items()}
 
 
 def _status(finish_reason: str) -> Status:

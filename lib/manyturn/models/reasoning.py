@@ -32,6 +32,6 @@ def separate(reply: Reply, *, opened: bool = False) -> Reply:
     text = "".join([*answer, after]).strip()
     reasoning = "\n".join(thought.strip() for thought in (*thoughts, *unclosed) if thought.strip())
     status = "truncated" if unclosed and reply.status == "ok" else reply.status
-    if status == "ok" and not text:
+    if status == "ok" and not text and not reply.tool_calls:
         return replace(reply, text="", reasoning=reasoning, status="error", error=EMPTY)
     return replace(reply, text=text, reasoning=reasoning, status=status)
