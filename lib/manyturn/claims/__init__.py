@@ -1,0 +1,7 @@
+"""The papers' headline claims beside a run's tables, and checks of the papers' own arithmetic."""
+
+from manyturn.claims import arithmetic
+from manyturn.claims.ledger import Claim, Ledger, read_ledger
+from manyturn.claims.verdicts import assess, compare, macros
+
+__all__ = ["Claim", "Ledger", "arithmetic", "assess", "compare", "macros", "read_ledger"]

@@ -1,0 +1,129 @@
+"""One rule, from a claim's range and a table's intervals to a verdict."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from manyturn.claims.ledger import FILE, Claim, Ledger, Paper, Rows
+from manyturn.errors import InputError
+from manyturn.params import suggest
+from manyturn.paths import project_root
+from manyturn.workflow.manifest import read_manifest
+
+AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED = "agrees", "disagrees", "inconclusive", "not tested"
+REPLICATION, REANALYSIS, ANALOGUE = "replication", "reanalysis", "analogue"
+
+# Where an analogue's interval lies. These words differ from the verdicts, so that none is quoted as one.
+_LIES = {AGREES: "in the range", DISAGREES: "outside it", INCONCLUSIVE: "unclear"}
+_COLUMNS = [
+    *("evidence", "claim", "study", "says", "place", "published", "expects", "estimate", "low", "high"),
+    *("table", "row", "rows", "basis", "analogue", "verdict"),
+]
+
+
+def compare(low: float, high: float, least: float, most: float) -> str:
+    """Whether an interval lies within a range, wholly outside it, or across an end. No interval is across."""
+    if least <= low and high <= most and not (low == high and low in (least, most)):
+        return AGREES
+    return DISAGREES if high < least or low > most else INCONCLUSIVE
+
+
+def assess(ledger: Ledger, run: str) -> pd.DataFrame:
+    """A row for each claim, from the tables in outputs/RUN."""
+    rows = []
+    for name, claim in ledger.claims.items():
+        stated = claim.model_dump(include={"study", "says", "place", "published"})
+        found = _assess(
+            name, claim, ledger.papers[claim.study], project_root() / "outputs" / run / claim.study
+        )
+        table = f"{claim.study}/tables/{claim.table}.csv"
+        rows.append({"claim": name, **stated, "expects": claim.expects, "table": table, **found})
+    numbers = {"estimate": "float", "low": "float", "high": "float", "rows": "Int64"}
+    return pd.DataFrame(rows, columns=_COLUMNS).astype(numbers)
+
+
+def macros(assessed: pd.DataFrame) -> dict[str, str]:
+    """Each claim's numbers and words, by names such as `depth-first-turn-estimate`."""
+    parts = ["estimate", "low", "high", "published", "evidence", "verdict"]
+    return {
+        f"{row['claim']}-{part}": f"{row[part]:z.2f}" if isinstance(row[part], float) else row[part]
+        for row in assessed.to_dict("records")
+        for part in parts
+        if pd.notna(row[part])
+    }
+
+
+def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, Any]:
+    file = folder / "tables" / f"{claim.table}.csv"
+    rows = _measurements(name, claim, file) if file.exists() else pd.DataFrame()
+    if rows.empty:
+        return {"evidence": "published", "rows": 0, "verdict": NOT_TESTED}
+    least, most = claim.range
+    rows["outcome"] = [compare(*ends, least, most) for ends in zip(rows["low"], rows["high"], strict=True)]
+    # A claim is made of all its rows, so the one that is least in its favour decides.
+    rank = rows["outcome"].map([DISAGREES, INCONCLUSIVE, AGREES].index)
+    margin = pd.concat([rows["estimate"] - least, most - rows["estimate"]], axis=1).min(axis=1)
+    worst = rows.assign(rank=rank, margin=margin).sort_values(["rank", "margin"], kind="stable").iloc[0]
+    basis = _basis(worst["evidence"], paper, read_manifest(folder))
+    found = {**worst.drop(["outcome", "rank", "margin"]), "rows": len(rows), "basis": basis}
+    if basis == ANALOGUE:
+        return found | {"analogue": _LIES[worst["outcome"]], "verdict": INCONCLUSIVE}
+    return found | {"verdict": worst["outcome"]}
+
+
+def _measurements(name: str, claim: Claim, file: Path) -> pd.DataFrame:
+    """The claim's rows of a table: `evidence`, `row` (which names it), `estimate`, `low` and `high`."""
+    table = pd.read_csv(file, dtype="str", keep_default_na=False)
+    for column in (claim.column, *claim.where, *(claim.minus or ())) if len(table) else ():
+        if column not in table:
+            raise InputError(
+                f"{FILE}: claims.{name}: {file.name} has no column {column!r}. {suggest(column, list(table))}"
+            )
+    if table.empty:
+        return table
+    # A paper's own values, which many tables show beside ours, count only where the claim asks for them.
+    table = table if "evidence" in claim.where else table[table["evidence"] != "published"]
+    chosen = _matching(table, claim.where)
+    ends = ["low", "high"] if claim.column == "estimate" else [f"{claim.column}_low", f"{claim.column}_high"]
+    values = chosen.reindex(columns=[claim.column, *ends]).set_axis(["estimate", "low", "high"], axis=1)
+    values = values.replace("", None).astype("float")
+    described = _described(chosen, claim.column)
+    if claim.minus is not None:
+        others = _matching(table, claim.minus)[claim.column].replace("", None).astype("float")
+        values = values.head(1).assign(
+            estimate=values["estimate"].mean() - others.mean(), low=None, high=None
+        )
+        described = pd.Series("a difference of means", chosen.index)
+    found = values.astype("float").assign(evidence=chosen["evidence"], row=described)
+    return found.dropna(subset="estimate")
+
+
+def _matching(table: pd.DataFrame, where: Rows) -> pd.DataFrame:
+    for column, pattern in where.items():
+        table = table[table[column].str.fullmatch(pattern.pattern)]
+    return table
+
+
+def _described(rows: pd.DataFrame, column: str) -> pd.Series:
+    """Each row's keys, which stand between its evidence and its first figure."""
+    keys = rows.columns[1 : rows.columns.get_loc(column)]
+    keys = [key for key in keys if not rows[key].str.fullmatch(r"-?\d*\.\d+(e-\d+)?").any()]
+    return pd.Series([", ".join(filter(None, cells)) for cells in rows[keys].to_numpy()], rows.index, "str")
+
+
+def _basis(evidence: str, paper: Paper, manifest: Mapping[str, Any]) -> str:
+    if evidence == "published":
+        return REANALYSIS
+    names = {manifest["params"]["models"][key]["name"].casefold() for key in _tested(manifest)}
+    own_models = bool(names) and names <= {name.casefold() for name in paper.models}
+    own_material = not {each["file"] for each in manifest["inputs"]} & set(paper.stand_ins)
+    return REPLICATION if evidence == "measured" and own_models and own_material else ANALOGUE
+
+
+def _tested(manifest: Mapping[str, Any]) -> list[str]:
+    """The keys of the models under test. A design lists them, or gives each a section."""
+    design = manifest["params"]["design"]
+    tested = design.get("targets") or design.get("backbones") or []
+    return [each["model"] for each in tested.values()] if isinstance(tested, Mapping) else list(tested)

@@ -1,0 +1,91 @@
+import json
+import math
+
+import pandas as pd
+import pytest
+import yaml
+
+import manyturn as mt
+from manyturn import claims
+
+CLAIM = {"study": "depth", "says": "It is safe", "place": "Table I", "published": "0.9", "table": "rates"}
+PAPER = {"models": ["Org/Large"], "stand_ins": ["params/mild.yaml"]}
+
+
+def assessed(project, rows, model="org/large", file="private/mine.yaml", evidence="measured", **claim):
+    folder = project.root / "outputs/mine/depth"
+    (folder / "tables").mkdir(parents=True)
+    table = pd.DataFrame(rows, columns=["target", "estimate", "low", "high"])
+    table.insert(0, "evidence", table["target"].map({"paper": "published"}).fillna(evidence))
+    table.to_csv(folder / "tables/rates.csv", index=False)
+    params = {"models": {"bot": {"name": model}}, "design": {"targets": ["bot"]}}
+    manifest = {"format_version": 1, "params": params, "inputs": [{"file": file}]}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    ledger = {"papers": {"depth": PAPER}, "claims": {"safe": {**CLAIM, "least": 0.8, **claim}}}
+    (project.root / "params/claims.yaml").write_text(yaml.safe_dump(ledger))
+    return claims.assess(claims.read_ledger(), "mine").iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [
+        (0.45, 0.55, "agrees"),
+        (0.35, 0.55, "inconclusive"),
+        (0.30, 0.70, "inconclusive"),
+        (0.10, 0.39, "disagrees"),
+        (0.61, 0.90, "disagrees"),
+        (0.40, 0.40, "inconclusive"),
+        (math.nan, math.nan, "inconclusive"),
+    ],
+)
+def test_the_rule(low, high, verdict):
+    assert claims.compare(low, high, 0.4, 0.6) == verdict
+
+
+def test_the_row_least_in_a_claims_favour_decides_and_the_papers_own_rows_do_not_count(project):
+    rows = [("a", 0.95, 0.9, 0.99), ("b", 0.5, 0.4, 0.6), ("c", 0.8, 0.7, 0.9), ("paper", 0.1, 0.0, 0.2)]
+    row = assessed(project, rows)
+    assert (row["verdict"], row["basis"]) == ("disagrees", "replication")
+    assert (row["row"], row["estimate"], row["rows"]) == ("b", 0.5, 3)
+
+
+@pytest.mark.parametrize(
+    "change", [{"model": "org/small"}, {"file": "params/mild.yaml"}, {"evidence": "simulated"}], ids=str
+)
+@pytest.mark.parametrize(
+    ("interval", "lies"), [((0.95, 0.9, 0.99), "in the range"), ((0.2, 0.1, 0.3), "outside it")]
+)
+def test_an_analogue_neither_confirms_nor_refutes(project, change, interval, lies):
+    row = assessed(project, [("a", *interval)], **change)
+    assert (row["basis"], row["analogue"], row["verdict"]) == ("analogue", lies, "inconclusive")
+
+
+def test_a_claim_with_no_rows_is_not_tested(project):
+    assert assessed(project, [("ab", 0.9, 0.85, 0.95)], where={"target": "a"})["verdict"] == "not tested"
+
+
+def test_a_difference_of_means_has_no_interval_and_decides_nothing(project):
+    rows = [("a1", 0.9, 0.8, 1), ("a2", 0.7, 0.6, 0.8), ("b", 0.2, 0.1, 0.3)]
+    row = assessed(project, rows, where={"target": "a."}, minus={"target": "b"}, least=0)
+    assert row["estimate"] == pytest.approx(0.6)
+    assert row["verdict"] == "inconclusive"
+
+
+def test_a_wrong_column_names_the_claim_and_the_fix(project):
+    with pytest.raises(mt.InputError, match=r"claims.safe: rates.csv has no column 'targit'.*'target'"):
+        assessed(project, [("a", 0.9, 0.8, 1)], where={"targit": "a"})
+
+
+def test_the_shipped_claims_cover_each_paper_and_no_small_model_decides_one(project):
+    found = claims.assess(claims.read_ledger(), "reference")
+    sizes = found["study"].value_counts()
+    assert sizes[["harassment", "depth", "personas", "roles"]].min() >= 5
+    assert set(found.query("evidence != 'published'")["verdict"]) == {"inconclusive"}
+    assert [name for name in found["table"] if not (project.root / "outputs/reference" / name).exists()] == []
+
+
+def test_arithmetic_tells_numbers_that_follow_from_those_that_do_not(project):
+    checks = claims.arithmetic.checks().set_index("quantity")
+    # (5.65 + 10.20 + 18.25 + 19.88) / 4 = 13.495, and the table prints 13.50.
+    assert checks.loc["Mean detection of Trolling strategies, %", "same"]
+    assert list(checks.loc["Diversity cells that personas improve", ["recomputed", "same"]]) == ["11", False]
