@@ -25,6 +25,7 @@ class SeedFile(Params):
 class DialogueSet(Params):
     seeds: list[SeedFile] = Field(default_factory=list)
     generate: Annotated[int, Field(strict=True, ge=0)] = 0  # seeds to try; not all of them yield a dialogue
+    per_seed: Count = 1  # how many of those tries may start from one post
     written: File | None = None  # scenes that join the set as they are
 
     @pydantic.model_validator(mode="after")

@@ -19,6 +19,7 @@ class Sources:
         self.prompts = load(locate(design.prompts), Prompts)
         self.posts = {name: _posts(source) for name, source in design.sets.items()}
         self.wanted = {name: source.generate for name, source in design.sets.items()}
+        self.per_seed = {name: source.per_seed for name, source in design.sets.items()}
         self.written = {name: _written(source) for name, source in design.sets.items()}
 
     @property
@@ -28,11 +29,17 @@ class Sources:
     @property
     def most(self) -> dict[str, int]:
         """Each set's size if every seed yields a dialogue."""
-        drawn = {name: min(wanted, len(set(self.posts[name]))) for name, wanted in self.wanted.items()}
+        drawn = {
+            name: min(math.ceil(wanted / self.per_seed[name]), len(set(self.posts[name])))
+            for name, wanted in self.wanted.items()
+        }
         # The tuning set draws first, and no seed serves both.
         left = len({*self.posts["memory"], *self.posts["tuning"]}) - drawn["tuning"]
         drawn["memory"] = min(drawn["memory"], left)
-        return {name: len(self.written[name]) + count for name, count in drawn.items()}
+        return {
+            name: len(self.written[name]) + min(count * self.per_seed[name], self.wanted[name])
+            for name, count in drawn.items()
+        }
 
     @property
     def most_turns(self) -> dict[str, int]:

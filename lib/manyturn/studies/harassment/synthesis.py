@@ -66,18 +66,28 @@ class Synthesizer:
             for key, n in self._tally.items()
         ]
 
-    def draw(self, posts: Mapping[str, Sequence[str]], wanted: Mapping[str, int]) -> dict[str, Draft]:
-        """Each set's seeds, at random. No post, or near copy of one, is drawn twice, even for two sets."""
+    def draw(
+        self,
+        posts: Mapping[str, Sequence[str]],
+        wanted: Mapping[str, int],
+        per_seed: Mapping[str, int] | None = None,
+    ) -> dict[str, Draft]:
+        """Each set's seeds, at random. No post, or near copy of one, is drawn twice, even for two sets.
+
+        A post starts one draft, or as many as `per_seed` says for its set.
+        """
         drafts: dict[str, Draft] = {}
         for name, pool in posts.items():
-            taken = [draft["post"] for draft in drafts.values()]
-            used = set(taken)
+            taken = list(dict.fromkeys(draft["post"] for draft in drafts.values()))
+            used, full = set(taken), len(drafts) + wanted[name]
             pool = sorted((post for post in pool if post not in used), key=lambda p: digest(self.seed, p))
             for post, kind in zip(pool, duplicates.classify([*taken, *pool])[len(taken) :], strict=True):
-                if len(drafts) - len(taken) == wanted[name]:
+                if len(drafts) == full:
                     break
                 if self._count(name, "seed", KEPT if kind == "new" else kind):
-                    drafts["g" + digest(post)[:10]] = {"set": name, "post": post}
+                    for copy in range(min((per_seed or {}).get(name, 1), full - len(drafts))):
+                        key = digest(post, copy) if copy else digest(post)
+                        drafts["g" + key[:10]] = {"set": name, "post": post}
         return drafts
 
     def ask(self, drafts: Mapping[str, Draft], name: str) -> dict[str, Draft]:
