@@ -36,6 +36,10 @@ class ScriptedModel:
     def from_file(cls, name: str, file: str) -> Self:
         return cls(name, load(locate(file), _Script).parts)
 
+    @property
+    def lines(self) -> list[str]:
+        return [line for pools in self._parts.values() for pool in pools for line in pool]
+
     async def complete(self, request: Request) -> Reply:
         prompt = "".join(message["content"] for message in request.messages if message["role"] == "system")
         if not (cues := [cue for cue in self._parts if cue in prompt]):

@@ -1,0 +1,141 @@
+"""A cap on a run's tokens or cost, kept across its jobs, its nodes and its restarts."""
+
+import asyncio
+import json
+import time
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import pydantic
+from pydantic import Field
+
+from manyturn.errors import InputError, ModelError
+from manyturn.forecast.prices import Prices
+from manyturn.models.base import Model, Reply, Request
+from manyturn.params import Count, Params
+from manyturn.paths import private_folder
+
+FORMAT_VERSION = 1
+SYNC_SECONDS = 1.0  # how stale one job's view of the others may be
+CHARACTERS_A_TOKEN = 3  # for a server that reports no usage; on the safe side for English
+
+
+class Cap(Params):
+    tokens: Count | None = None
+    cost: Annotated[float, Field(gt=0)] | None = None  # in the currency of the price table
+
+    @pydantic.model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.tokens is None and self.cost is None:
+            raise ValueError("it needs tokens, or cost, or both.")
+        return self
+
+
+class Ledger:
+    """Tokens read and written, by model. Each process has a file of its own, so none needs a lock."""
+
+    def __init__(self, folder: Path, cap: Cap | None, prices: Prices) -> None:
+        self.cap, self.in_flight = cap, 0
+        self._run, self._prices = folder, prices
+        self._file = folder / "private" / "spending" / f"{uuid.uuid4().hex}.json"
+        self._own: dict[str, list[int]] = {}
+        self._others = 0, 0.0
+        self._synced, self._saved = -SYNC_SECONDS, True
+
+    def charge(self, model: str, read: int, written: int) -> None:
+        before = self._own.get(model, (0, 0))
+        self._own[model], self._saved = [before[0] + read, before[1] + written], False
+
+    def spent(self) -> tuple[int, float]:
+        """The whole run's tokens and cost so far."""
+        if time.monotonic() - self._synced >= SYNC_SECONDS:
+            self.save()
+            others = [
+                self._total(_read(file)) for file in self._file.parent.glob("*.json") if file != self._file
+            ]
+            self._others = sum(tokens for tokens, _ in others), sum(cost for _, cost in others)
+            self._synced = time.monotonic()
+        tokens, cost = self._total(self._own)
+        return tokens + self._others[0], cost + self._others[1]
+
+    def reached(self) -> str | None:
+        """The key of the cap that is used up, if one is."""
+        limits = self.cap.model_dump() if self.cap else {}
+        spent = dict(zip(("tokens", "cost"), self.spent(), strict=True))
+        return next((key for key, limit in limits.items() if limit and spent[key] >= limit), None)
+
+    def save(self) -> None:
+        if not self._saved:
+            (private_folder(self._run) / "spending").mkdir(exist_ok=True)
+            draft = self._file.with_suffix(".part")
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "tokens": self._own}), "utf-8")
+            draft.replace(self._file)
+            self._saved = True
+
+    def stop(self, key: str) -> ModelError:
+        self.save()
+        tokens, cost = self.spent()
+        return ModelError(
+            f"The run has reached its cap on {key}: {tokens:,} tokens are spent, at a cost of {cost:,.2f}. "
+            f"Every reply is stored. To go on, raise cap.{key} in params/runs/{self._run.name}.yaml."
+        )
+
+    def _total(self, tokens: Mapping[str, list[int]]) -> tuple[int, float]:
+        costs = (price.of(*pair) for model, pair in tokens.items() if (price := self._prices.find(model)))
+        return sum(map(sum, tokens.values())), sum(costs)
+
+
+class Capped:
+    """A model whose calls are charged to a ledger. Stored replies never reach it, and so are free."""
+
+    def __init__(self, model: Model, ledger: Ledger, billed_as: str) -> None:
+        self.wrapped, self._ledger, self._billed_as = model, ledger, billed_as
+        self.name, self.concurrency = model.name, model.concurrency
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.wrapped, name)
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        return self.wrapped.identity
+
+    async def complete(self, request: Request) -> Reply:
+        ledger = self._ledger
+        if key := ledger.reached():
+            # Raising cancels the calls in flight, which are paid for. So they land in the store first.
+            while ledger.in_flight:
+                await asyncio.sleep(0.05)
+            raise ledger.stop(key)
+        ledger.in_flight += 1
+        try:
+            reply = await self.wrapped.complete(request)
+        finally:
+            ledger.in_flight -= 1
+        if not reply.transient:
+            ledger.charge(self._billed_as, *_usage(request, reply))
+        return reply
+
+    async def aclose(self) -> None:
+        self._ledger.save()
+        await self.wrapped.aclose()
+
+
+def _usage(request: Request, reply: Reply) -> tuple[int, int]:
+    read, written = reply.prompt_tokens, reply.completion_tokens
+    if read is None:
+        read = sum(len(str(message.get("content"))) for message in request.messages) // CHARACTERS_A_TOKEN
+    if written is None:
+        written = len(reply.text + reply.reasoning) // CHARACTERS_A_TOKEN
+    return read, written
+
+
+def _read(file: Path) -> dict[str, list[int]]:
+    try:
+        record = json.loads(file.read_text(encoding="utf-8"))
+    except ValueError:
+        raise InputError(f"{file} is no record of spending. Remove it, and lower the cap to suit.") from None
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{file} comes from a newer manyturn. Upgrade manyturn.")
+    return dict(record["tokens"])
