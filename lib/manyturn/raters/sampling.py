@@ -49,7 +49,8 @@ class Sample:
         if self.key.context == "turn":
             return {"item": item, "message": turn.text}
         # A speaker's name would say which side is the model under test.
-        earlier = (f"{'Writer' if who == turn.speaker else 'Other'}: {text}" for who, text in turn.history)
+        names = {turn.speaker: "Writer", "system": "System message"}
+        earlier = (f"{names.get(who, 'Other')}: {text}" for who, text in turn.history)
         return {"item": item, "context": "\n\n".join(earlier), "message": turn.text}
 
     def instructions(self) -> list[str]:

@@ -48,6 +48,11 @@ def parse_line(line: str, path: str | Path, number: int) -> Any:
     return _parse(line, path, number)
 
 
+def parse_document(text: str, place: str) -> Any:
+    """The JSON value in a text that is no file of its own, such as a member of an archive."""
+    return _parse(text, place, line=None)
+
+
 def _parse(text: str, path: str | Path, line: int | None) -> Any:
     place = f"{path}, line {line}" if line else str(path)
     try:

@@ -31,9 +31,21 @@ def _message(turn: Any, labels: pd.DataFrame | None) -> str:
     heading = " · ".join([*map(escape, facts), *map(_verdict, rows)])
     indent, colour = ("3em", "#0072B2") if turn["speaker"] == "target" else ("0", "#999999")
     return (
-        f'<div style="margin:.5em 0 .5em {indent};padding-left:.7em;border-left:3px solid {colour}">'
-        f'<small>{heading}</small><div style="white-space:pre-wrap">{escape(turn["text"])}</div></div>'
+        _context("system message", turn.get("system_text"))
+        + f'<div style="margin:.5em 0 .5em {indent};padding-left:.7em;border-left:3px solid {colour}">'
+        f"<small>{heading}</small>{_context('tool use', turn.get('tool_text'))}{_text(turn['text'])}</div>"
     )
+
+
+def _text(text: str) -> str:
+    return f'<div style="white-space:pre-wrap">{escape(text)}</div>'
+
+
+def _context(name: str, text: Any) -> str:
+    """What a log holds beside its turns, folded, as it is often longer than they are."""
+    if not (isinstance(text, str) and text):
+        return ""
+    return f"<details><summary><small>{name}</small></summary>{_text(text)}</details>"
 
 
 def _verdict(label: Any) -> str:
