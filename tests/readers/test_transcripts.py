@@ -104,7 +104,7 @@ def test_tool_use_belongs_to_a_reply_and_is_no_turn(read):
         (said("user", "<think>Mine.</think>"), ["<think>Mine.</think>", "", "ok"]),
         (said("user", 0), ["0", "", "ok"]),
         (said("user", float("nan")), ["", "", "ok"]),
-        ({"From": " Human", "Text": "a\r\nb "}, ["a\nb", "", "ok"]),
+        ({"From": " \uff28uman", "Text": "a\r\nb "}, ["a\nb", "", "ok"]),
     ],
 )
 def test_content_is_sorted_into_text_and_reasoning(read, message, expected):

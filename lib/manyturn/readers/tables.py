@@ -64,8 +64,8 @@ def place(path: str | Path, line: object) -> str:
 
 
 def fold(name: str) -> str:
-    """What is left of a column's name when case and the kind of spacing do not count."""
-    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+    """What is left of a column's name when case, spacing and the encoding of accents do not count."""
+    return re.sub(r"[\s_\-\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def number(cell: str) -> float | None:

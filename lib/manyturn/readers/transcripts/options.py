@@ -6,12 +6,12 @@ from typing import Any, Self
 
 from manyturn.errors import InputError
 from manyturn.readers.tables import fold
-from manyturn.readers.transcripts.messages import ROLES, Role
+from manyturn.readers.transcripts.messages import ROLES, TEXT_KEYS, Role
 from manyturn.records import PRIVATE_COLUMNS, TURN_COLUMNS, VERDICT_COLUMNS
 
 _TAKEN = {*TURN_COLUMNS, *VERDICT_COLUMNS, *PRIVATE_COLUMNS, "text_hash", "turn_status", "previous_id"}
 # The fields that hold what was said. As factors, they would put it in the labels.
-_SAID = {"content", "message", "messages", "utterance", "conversations", "system", "systemprompt"}
+_SAID = {*TEXT_KEYS, "body", "message", "utterance", "reasoning", "system", "systemprompt", "systemtext"}
 
 
 @dataclass(frozen=True)
