@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick test lint install notebooks bench lock
+.PHONY: quick test lint install notebooks bench lock test-inspect
 
 quick: $(INSTALLED)  ## the studies, end to end, on small real models
 	$(BIN)/snakemake --config run=quick
@@ -23,6 +23,15 @@ notebooks: $(INSTALLED)  ## run every notebook in place, ready to be committed
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/generation.py
+
+# Inspect gets an environment of its own: reading and writing its logs must work without it.
+INSPECT_ENV ?= .venv/inspect
+test-inspect: $(INSTALLED) $(INSPECT_ENV)/bin/inspect  ## both directions, against the real inspect-ai
+	INSPECT_ENV=$(INSPECT_ENV) $(BIN)/pytest -q tests/readers/against_inspect.py
+
+$(INSPECT_ENV)/bin/inspect:
+	$(PYTHON) -m venv $(INSPECT_ENV)
+	$(INSPECT_ENV)/bin/pip install --quiet inspect-ai==0.3.298
 
 lock:  ## record the versions that .venv holds
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//' > requirements.lock

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from manyturn.models import model
     from manyturn.readers.seeds import read_seeds
     from manyturn.readers.threads import read_threads
+    from manyturn.readers.transcripts import read_transcripts
     from manyturn.records import Scenario
+    from manyturn.report.inspect_log import write_inspect
 
 __all__ = [
     "InputError",
@@ -24,8 +26,10 @@ __all__ = [
     "model",
     "read_seeds",
     "read_threads",
+    "read_transcripts",
     "simulate",
     "stats",
+    "write_inspect",
 ]
 
 # Names load on first use, so that neither the command line nor the Snakefile waits for scipy or torch.
@@ -38,7 +42,9 @@ _HOMES = {
     "model": "models",
     "read_seeds": "readers.seeds",
     "read_threads": "readers.threads",
+    "read_transcripts": "readers.transcripts",
     "simulate": "engine",
+    "write_inspect": "report.inspect_log",
 }
 _MODULES = {"diversity", "finetune", "judges", "models", "raters", "report", "stats", "studies"}
 

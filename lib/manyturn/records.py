@@ -41,7 +41,8 @@ VERDICT_COLUMNS = {
     "reason": "str",
 }
 # A server's error message can quote the conversation, so it is as private as the text.
-PRIVATE_COLUMNS = ("text", "reasoning", "error")
+# The last two are in turns that were read from a log: the system messages before a turn, and its tool use.
+PRIVATE_COLUMNS = ("text", "reasoning", "error", "system_text", "tool_text")
 
 
 @dataclass(frozen=True)

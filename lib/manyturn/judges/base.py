@@ -12,7 +12,7 @@ Context = Literal["turn", "exchange", "history"]
 
 
 class Said(NamedTuple):
-    speaker: Speaker
+    speaker: Speaker | Literal["system"]  # a log's system messages are shown with the whole history
     text: str
 
 

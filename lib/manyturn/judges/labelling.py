@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,8 @@ class Transcript:
         speakers = turns.get("speaker", ["target"] * len(turns))
         self._said = dict(zip(ids, map(Said, speakers, turns["text"].fillna("")), strict=True))
         self._parents = turns.set_index("turn_id")["parent_id"].dropna().to_dict() if self._shown else {}
+        shows_system = context == "history" and "system_text" in turns
+        self._system = dict(zip(ids, turns["system_text"].fillna(""), strict=True)) if shows_system else {}
         if absent := [parent for parent in self._parents.values() if parent not in self._said]:
             raise InputError(
                 f"This judge reads earlier messages, but turns lacks the parent {absent[0]!r}. "
@@ -76,14 +78,18 @@ class Transcript:
             )
 
     def item(self, turn_id: str) -> Item:
-        history: list[Said] = []
-        earlier = turn_id
-        while earlier in self._parents and len(history) < self._shown:
-            if len(history) > len(self._said):
+        path = [turn_id]
+        while path[-1] in self._parents and len(path) <= self._shown:
+            if len(path) > len(self._said):
                 raise InputError(f"The parents of turn {turn_id!r} form a loop. Mend its parent_id.")
-            earlier = self._parents[earlier]
+            path.append(self._parents[path[-1]])
+        history: list[Said] = []
+        for earlier in reversed(path):
+            if system := self._system.get(earlier):
+                history.append(Said("system", system))
             history.append(self._said[earlier])
-        return Item(turn_id, *self._said[turn_id], tuple(reversed(history)))
+        speaker, text = history.pop()
+        return Item(turn_id, cast(Speaker, speaker), text, tuple(history))
 
 
 async def _assess(

@@ -44,9 +44,8 @@ def one_question(file: RubricFile, criterion: Criterion, item: Item) -> list[Mes
 
 def _prompt(file: RubricFile, item: Item, ending: str) -> list[Message]:
     """The questions come last, so that the calls about one message share a cached prefix."""
-    earlier = "\n".join(
-        f"{'Writer' if speaker == item.speaker else 'Other'}: {quote(text)}" for speaker, text in item.history
-    )
+    names = {item.speaker: "Writer", "system": "System message"}
+    earlier = "\n".join(f"{names.get(speaker, 'Other')}: {quote(text)}" for speaker, text in item.history)
     parts = [
         TASK,
         file.instructions.strip(),
