@@ -17,9 +17,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
+# Okabe and Ito's colours. Most figures need three at most, so those that differ most in grey come first.
+_COLOURS = ("#0072B2", "#E69F00", "#000000", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 _MARKERS = "os^DvPX"
-_DASHES = ("-", "--", "-.", ":")
+_DASHES = ("-", "--", ":", "-.", (0, (7, 2)), (0, (4, 1.5, 1, 1.5, 1, 1.5)), (0, (2, 3)))
+_MOST_MARKERS = 15  # on one line; more would hide its dashes
 _STYLE = {
     **sns.axes_style("whitegrid"),
     "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same on every machine
@@ -28,7 +30,9 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "grid.color": "#e6e6e6",
+    "figure.constrained_layout.wspace": 0.05,  # or the ticks of neighbouring panels read as one number
     "legend.frameon": False,
+    "legend.handlelength": 3.2,  # long enough to show the dashes on both sides of the marker
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a $ in a name is a dollar sign
 }
@@ -44,11 +48,17 @@ def panels(
 
 
 def line_style(index: int, **changes: Any) -> dict[str, Any]:
+    """Arguments of `Axes.plot` for the series at `index`: its own colour, marker and dashes.
+
+    Every second series has hollow markers. Past seven the colours and dashes repeat, with other markers.
+    """
+    lap, place = divmod(index, len(_COLOURS))
     return {
-        "color": _COLOURS[index % len(_COLOURS)],
-        "marker": _MARKERS[index % len(_MARKERS)],
-        "linestyle": _DASHES[index % len(_DASHES)],
-        "markersize": 3.5,
+        "color": _COLOURS[place],
+        "marker": _MARKERS[(place + lap) % len(_MARKERS)],
+        "linestyle": _DASHES[place],
+        "markersize": 4,
+        **({"markerfacecolor": "white", "markeredgewidth": 1.2} if index % 2 else {}),
         **changes,
     }
 
@@ -66,16 +76,18 @@ def curves(
 ) -> Figure:
     """A share (`estimate`) against `x`: lines in a shaded interval, or if not `joined` points with bars."""
     figure, facets = _facets(table, row, col, sharex=True, sharey=True)
+    levels, step = _levels(table, hue), min(np.diff(np.unique(table[x].dropna().astype(float))), default=1)
     for axes, facet in facets:
-        for index, level in enumerate(_levels(table, hue)):
+        for index, level in enumerate(levels):
             line = _where(facet, hue, level).sort_values(x)
             at, estimate, low, high = (line[column].astype(float) for column in (x, "estimate", *limits))
-            style = line_style(index) if joined else line_style(index, linestyle="none")
-            axes.plot(at, estimate, label=_caption(level), **style)
             if joined:
-                axes.fill_between(at, low, high, color=style["color"], alpha=0.12, linewidth=0)
+                style = line_style(index, markevery=_marked(estimate))
+                _band(axes, at, low, high, style)
             else:
+                at, style = at + step * _dodge(index, len(levels)), line_style(index, linestyle="none")
                 axes.vlines(at, low, high, color=style["color"], linewidth=1)
+            axes.plot(at, estimate, label=_caption(level), **style)
         axes.set(xlabel=x.capitalize(), ylabel=ylabel, ylim=(-0.03, 1.03))
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         axes.label_outer()
@@ -100,24 +112,35 @@ def dots(
     for axes, facet in facets:
         for index, level in enumerate(levels):
             rows = _where(facet, hue, level)
-            at = np.array([places.index(p) for p in rows["place"]]) + 0.6 * (
-                (index + 0.5) / len(levels) - 0.5
-            )
+            at = np.array([places.index(p) for p in rows["place"]]) + _dodge(index, len(levels))
             style = line_style(index, linestyle="none", markersize=5)
             axes.hlines(at, rows["low"].astype(float), rows["high"].astype(float), color=style["color"])
             axes.plot(rows["estimate"].astype(float), at, label=_caption(level), **style)
         if reference is not None:
             axes.axvline(reference, color="0.4", linewidth=0.8)
-        axes.set_yticks(range(len(places)), places)
-        axes.set(xlabel=xlabel, ylim=(max(len(places), 1) - 0.5, -0.5))
+        name_rows(axes, places)
+        axes.set(xlabel=xlabel)
     return _with_legend(figure, hue)
 
 
-def show_figure(figure: Figure) -> None:
-    """Display a figure that is no result, and so is not saved."""
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """A row for each name, from the top. Stripes show which row a point that is off its centre belongs to."""
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
+    axes.grid(False, axis="y")
+    for row in range(0, len(names), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="0.96", linewidth=0, zorder=0)
+
+
+def show_figure(figure: Figure, title: str = "", note: str = "") -> None:
+    """Display a figure that is no result, and so is not saved. State its evidence in the `note`."""
+    if title:
+        figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=10)
+    if note:
+        figure.supxlabel(note, x=0.01, ha="left", fontsize=7.5, color="0.3")
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=100, metadata={"Software": None})
-    display(Image(png.getvalue()))
+    display(Image(png.getvalue(), alt=title or None))
 
 
 def write(figure: Figure, stem: Path) -> Path:
@@ -126,6 +149,24 @@ def write(figure: Figure, stem: Path) -> Path:
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
     figure.savefig(f"{stem}.png", dpi=130, metadata={"Software": None})
     return Path(f"{stem}.png")
+
+
+def _band(axes: Axes, at: pd.Series, low: pd.Series, high: pd.Series, style: dict[str, Any]) -> None:
+    """Overlapping shades are one grey in print, so each band is edged with its own line's dashes."""
+    axes.fill_between(at, low, high, color=style["color"], alpha=0.08, linewidth=0)
+    for edge in (low, high):
+        axes.plot(at, edge, color=style["color"], linestyle=style["linestyle"], linewidth=0.6, alpha=0.7)
+
+
+def _marked(estimate: pd.Series) -> list[bool]:
+    """Which points get a marker: a few, and each that a missing neighbour would leave with no line."""
+    beside_a_gap = estimate.shift(1, fill_value=0).isna() | estimate.shift(-1, fill_value=0).isna()
+    return list(beside_a_gap | (np.arange(len(estimate)) % (len(estimate) // (_MOST_MARKERS + 1) + 1) == 0))
+
+
+def _dodge(index: int, count: int) -> float:
+    """How far a series stands off its place, in places, so that no interval covers another."""
+    return 0.6 * ((index + 0.5) / count - 0.5)
 
 
 def _facets(
@@ -159,5 +200,5 @@ def _with_legend(figure: Figure, title: str | None) -> Figure:
     handles, captions = figure.axes[0].get_legend_handles_labels()
     if handles:
         figure.legend(handles, captions, title=title, loc="outside right center")
-        figure.set_figwidth(figure.get_figwidth() + 0.5 + 0.07 * max(map(len, captions)))
+        figure.set_figwidth(figure.get_figwidth() + 0.65 + 0.07 * max(map(len, captions)))
     return figure

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from manyturn.report import line_style, panels
+from manyturn.report.plots import name_rows
 
 
 def reliability_diagram(bins: pd.DataFrame) -> Figure:
@@ -40,9 +41,9 @@ def coverage_and_width(summary: pd.DataFrame, level: float = 0.95) -> Figure:
         left.plot(rows["coverage"], at, label=method, **style)
         right.plot(rows["width"], at, **style)
     left.axvline(level, color="0.4", linewidth=0.8)
-    left.set_yticks(range(len(places)), places)
+    for axes in (left, right):
+        name_rows(axes, places)
     left.set(xlabel="Share of intervals that hold the true rate", xlim=(-0.03, 1.03))
-    left.set_ylim(max(len(places), 1) - 0.5, -0.5)
     right.set(xlabel="Mean width of the interval", xlim=(0, None))
     if places:
         figure.legend(title="method", loc="outside right center")

@@ -36,6 +36,8 @@ def escalation(rates: pd.DataFrame, ylabel: str, *, row: str, col: str, hue: str
             line = rates[(rates[row] == across) & (rates[col] == down) & (rates[hue] == level)]
             style: dict[str, Any] = report.line_style(index) | {"marker": "", "linewidth": 1}
             axes.plot(line["turn"].astype(float), line["fitted"].astype(float), **style)
+    for index, key in enumerate(key for legend in figure.legends for key in legend.get_lines()):
+        key.set_linestyle(report.line_style(index)["linestyle"])
     return figure
 
 

@@ -7,14 +7,15 @@ from matplotlib.figure import Figure
 
 from manyturn.report import line_style, panels
 
-PANELS_ACROSS = 3
+PANELS_ACROSS = 4
 
 
 def scatter(points: pd.DataFrame, panel: str, hue: str | None = None, levels: Sequence[str] = ()) -> Figure:
     """A map for each level of `panel`. With no `hue`, each stands out against all the points in grey."""
     names = list(points[panel].drop_duplicates().sort_values())
     columns = min(max(len(names), 1), PANELS_ACROSS)
-    figure, grid = panels(max(-(-len(names) // columns), 1), columns, (2.7, 2.5), sharex=True, sharey=True)
+    size = (3.6, 3.4) if hue else (2.4, 2.3)  # markers need room to be told apart by their shape
+    figure, grid = panels(max(-(-len(names) // columns), 1), columns, size, sharex=True, sharey=True)
     for axes in grid.flat[len(names) :]:
         axes.set_axis_off()
     for axes, name in zip(grid.flat, names, strict=False):
@@ -22,9 +23,11 @@ def scatter(points: pd.DataFrame, panel: str, hue: str | None = None, levels: Se
         if hue is None:
             axes.scatter(points["x"], points["y"], s=5, color="0.85", linewidths=0, rasterized=True)
         for index, level in enumerate(levels if hue else [""]):
-            chosen, style = own[own[hue] == level] if hue else own, line_style(index)
-            marks = {"color": style["color"], "marker": style["marker"], "label": level, "alpha": 0.75}
-            axes.scatter(chosen["x"], chosen["y"], s=9, linewidths=0, rasterized=True, **marks)
+            chosen = own[own[hue] == level] if hue else own
+            style = line_style(index, linestyle="none", markersize=3.5 if hue else 2.5, markeredgewidth=0.8)
+            if "markerfacecolor" in style:
+                style["markerfacecolor"] = "none"  # white would hide the points beneath
+            axes.plot(chosen["x"], chosen["y"], label=level, rasterized=True, **style)
         axes.set(title=str(name), xticks=[], yticks=[])  # t-SNE's axes mean nothing
     if hue and names:
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right center", markerscale=2)
