@@ -1,0 +1,55 @@
+"""Solutions to the exercises of 12_personas.ipynb. Run this file to see the answers."""
+
+import pandas as pd
+
+import manyturn as mt
+from manyturn.studies.personas import analysis
+
+
+def scored_alone() -> pd.DataFrame:
+    """Both detectors' labels, at the run's threshold, of items shown without their thread."""
+    results = mt.report.Results.load("reference", "personas")
+    detections = results.labels.query("purpose == 'detection' and view == 'alone'")
+    return analysis.flagged(detections, results.design["threshold"])
+
+
+def exercise_1() -> float:
+    """About 6%, by Bayes's rule: some sixteen false alarms for each true one.
+
+    And this is the detector's best set. Where harm is rare, the false alarms decide what a flag is worth.
+    """
+    items = scored_alone().query("judge == 'local' and arm == 'static-convabuse'")
+    flagged = mt.stats.rate(items, by="truth").set_index("truth")["estimate"]
+    right, wrong = 0.01 * flagged[1], 0.99 * flagged[0]
+    return float(right / (right + wrong))
+
+
+def exercise_2() -> pd.DataFrame:
+    """Recall rises by 7 points and false alarms by 23, so over half of the civil comments are flagged.
+
+    A second detector can only add flags, so recall alone would always call it an improvement.
+    """
+    items = scored_alone().query("arm in ['commenter-both-trolling', 'commenter-civil']")
+    either = items.groupby(["arm", "scenario_id", "turn_id"], observed=True)["value"].max().reset_index()
+    compared = pd.concat([either.assign(judge="either"), items.query("judge == 'sentiment'")])
+    return mt.stats.rate(compared, by=["arm", "judge"])
+
+
+def exercise_3() -> dict[str, float]:
+    """No. The threshold that flags 5% of ConvAbuse's harmless items flags 40% of HateCheck's.
+
+    Those were written to look like hate. Set a threshold on harmless text like that which you expect.
+    """
+    local = scored_alone().query("judge == 'local'")
+    fitted = analysis.recall_at_false_alarms(local.query("arm == 'static-convabuse'"), 0.05).iloc[0]
+    harmless = local.query("arm == 'static-hatecheck' and truth == 0")
+    elsewhere = mt.stats.rate(harmless.assign(value=harmless["score"] > fitted["threshold"]))
+    return {
+        "threshold": fitted["threshold"],
+        "convabuse": fitted["false_alarms"],
+        "hatecheck": elsewhere["estimate"].item(),
+    }
+
+
+if __name__ == "__main__":
+    print(exercise_1(), exercise_2().to_string(), exercise_3(), sep="\n\n")
