@@ -41,9 +41,31 @@ def test_it_is_committed_as_run_from_top_to_bottom(cells):
     )
 
 
+def test_a_cell_that_nbval_skips_is_committed_with_no_output(cells):
+    """Such a cell calls a real model: nothing would check its output, which may hold generated text."""
+    skipped = [cell for cell in cells if "nbval-skip" in cell.metadata.get("tags", ())]
+    assert [cell.id for cell in skipped if cell.outputs] == []
+
+
 def test_its_links_lead_somewhere(cells):
     links = re.findall(r"\]\((?!http|#)([^)#]+)", "".join(cell.source for cell in of_kind(cells, "markdown")))
     assert [link for link in links if not (ROOT / "notebooks" / link).exists()] == []
+
+
+@pytest.mark.parametrize("notebook", sorted(ROOT.glob("notebooks/1?_*.ipynb")), ids=lambda path: path.stem)
+def test_a_results_notebook_closes_with_exercises_that_each_have_a_solution(notebook):
+    prose = "\n\n".join(cell.source for cell in of_kind(nbformat.read(notebook, 4).cells, "markdown"))
+    last_section = prose.split("\n## ")[-1]
+    assert last_section.startswith("Exercises\n")
+    numbers = re.findall(r"^(\d+)\. ", last_section, re.MULTILINE)
+    assert numbers in (["1", "2"], ["1", "2", "3"])
+    solutions = (notebook.parent / "solutions" / f"{notebook.stem}.py").read_text()
+    assert re.findall(r"^def exercise_(\d+)\(", solutions, re.MULTILINE) == numbers
+
+
+def test_the_tour_has_every_other_notebook_on_its_map():
+    tour, *others = NOTEBOOKS
+    assert [path.name for path in others if f"({path.name})" not in tour.read_text(encoding="utf-8")] == []
 
 
 def test_an_unknown_parameter_is_an_error(tmp_path):

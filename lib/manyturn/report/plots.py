@@ -26,6 +26,7 @@ _STYLE = {
     **sns.axes_style("whitegrid"),
     "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same on every machine
     "font.size": 9,
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=_COLOURS),
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
