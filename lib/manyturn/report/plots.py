@@ -15,6 +15,7 @@ import seaborn as sns
 from IPython.display import Image, display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours. Most figures need three at most, so those that differ most in grey come first.
@@ -26,7 +27,7 @@ _STYLE = {
     **sns.axes_style("whitegrid"),
     "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same on every machine
     "font.size": 9,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(color=_COLOURS),
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
