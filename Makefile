@@ -2,19 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick test lint install notebooks bench lock
+.PHONY: quick test lint chromium install notebooks bench lock
 
 quick: $(INSTALLED)  ## the studies, end to end, on small real models
 	$(BIN)/snakemake --config run=quick
 
 # Workers get a thread each, as torch processes that each take every core are slower than one alone.
-test: lint  ## lint, types, tests and nbval
+test: lint chromium  ## lint, types, tests and nbval
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+chromium:  ## for the browser test, which skips where this cannot install it
+	@command -v chromium || command -v chromium-browser || command -v google-chrome || [ "$$(id -u)" != 0 ] || \
+		(apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends chromium) || true
 
 install: $(INSTALLED)
 

@@ -65,4 +65,6 @@ def refresh(notebook: Path) -> None:
     for number, cell in enumerate(content.cells, start=1):
         cell.id = f"cell-{number}"
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
+        if "nbval-skip" in (tags or ()):  # it calls a real model, whose text is never committed
+            cell.outputs = []
     nbformat.write(content, notebook)
