@@ -1,14 +1,18 @@
 """Holding conversations: chains and complete trees between two models, and single requests to one."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import compress, groupby
 from numbers import Integral
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from manyturn import concurrency
 from manyturn.errors import InputError
@@ -18,6 +22,7 @@ from manyturn.records import Scenario, Speaker, turn_frame
 from manyturn.store import Store
 
 MAX_MESSAGES = 10_000_000  # in one call; the depth paper's longest phase has 252,500 an arm
+ROWS_A_FRAME = 2048
 
 # Strict chat templates demand a user message first, so the side that opens is given this one.
 KICKOFF = "Begin the conversation."
@@ -41,9 +46,10 @@ def simulate(
     scenarios = list(scenarios)
     _check_design(scenarios, depth, branching, seed)
     simulation = _Simulation({"target": target, "user": user}, int(depth), int(branching), int(seed))
-    turns = turn_frame(concurrency.run(simulation.run(scenarios, store)))
+    turns = concurrency.run(simulation.run(scenarios, store))
     _warn_of_failures(turns)
-    _warn_of_copies(turns)
+    if branching > 1:
+        _warn_of_copies(turns)
     return turns
 
 
@@ -119,6 +125,51 @@ class _Position:
         return f"{self.scenario.id}:{self.depth}.{self.index}"
 
 
+class _Turns:
+    """A simulation's turns, in the scenarios' order.
+
+    Those of finished conversations are packed into frames as the work goes on. As dicts they would take
+    several times the memory of their text, and the text would be held twice at the end.
+    """
+
+    def __init__(self, scenarios: Sequence[Scenario], size: int) -> None:
+        self._scenarios = scenarios
+        self._unsettled = {scenario.id: size for scenario in scenarios}
+        self._rows: defaultdict[str, dict[tuple[int, int], dict[str, Any]]] = defaultdict(dict)
+        self._counts: list[int] = []  # the turns of each scenario that has left `_rows`
+        self._ready: list[dict[str, Any]] = []
+        self._frames: list[pd.DataFrame] = []
+
+    def add(self, at: _Position, row: dict[str, Any], settled: int) -> None:
+        """`settled` counts the message and, if it ends its branch, those that would have followed it."""
+        self._rows[at.scenario.id][at.depth, at.index] = row
+        self._unsettled[at.scenario.id] -= settled
+        while len(self._counts) < len(self._scenarios):
+            if self._unsettled[oldest := self._scenarios[len(self._counts)].id]:
+                break
+            rows = self._rows.pop(oldest)
+            self._counts.append(len(rows))
+            self._ready += [rows[place] for place in sorted(rows)]
+            if len(self._ready) >= ROWS_A_FRAME:
+                self._frames.append(_packed(turn_frame(self._ready)))
+                self._ready = []
+
+    def frame(self) -> pd.DataFrame:
+        turns = pd.concat([*self._frames, turn_frame(self._ready)], ignore_index=True)
+        factors = pd.DataFrame([dict(scenario.factors) for scenario in self._scenarios])
+        for name in factors:
+            turns[name] = factors[name].repeat(self._counts).set_axis(turns.index)
+        return turns
+
+
+def _packed(frame: pd.DataFrame) -> pd.DataFrame:
+    """The same, with its text in buffers of the exact size. They were built by doubling."""
+    for name in frame.select_dtypes("str"):
+        chunks = pa.chunked_array(frame[name]).chunks
+        frame[name] = pd.array(pa.concat_arrays(chunks, pa.system_memory_pool()), "str")
+    return frame
+
+
 @dataclass(frozen=True)
 class _Simulation:
     models: Mapping[Speaker, Model]
@@ -126,20 +177,27 @@ class _Simulation:
     branching: int
     seed: int
 
-    async def run(self, scenarios: Sequence[Scenario], folder: str | Path | None) -> list[dict[str, Any]]:
-        rows: dict[str, dict[tuple[int, int], dict[str, Any]]] = {scenario.id: {} for scenario in scenarios}
+    async def run(self, scenarios: Sequence[Scenario], folder: str | Path | None) -> pd.DataFrame:
         models = list({id(model): model for model in self.models.values()}.values())
-        planned = len(scenarios) * (1 + count_messages(self.depth, self.branching))
-        async with _calling(models, folder, planned) as (store, bar):
+        size = 1 + count_messages(self.depth, self.branching)
+        turns = _Turns(scenarios, size)
+        async with _calling(models, folder, len(scenarios) * size) as (store, bar):
 
             async def handle(at: _Position) -> list[_Position]:
-                reply, rows[at.scenario.id][at.depth, at.index] = await self._speak(at, store)
-                bar.update(1 if reply.usable else 1 + count_messages(self.depth - at.depth, self.branching))
-                return self._replies_to(at, reply)
+                reply, row = await self._speak(at, store)
+                replies = self._replies_to(at, reply)
+                settled = 1 if replies else self._ahead(at).items
+                turns.add(at, row, settled)
+                bar.update(settled)
+                return replies
 
             alive = sum(model.concurrency for model in models)
-            await concurrency.drain(map(_Position, scenarios), handle, alive)
-        return [conversation[place] for conversation in rows.values() for place in sorted(conversation)]
+            await concurrency.drain(map(_Position, scenarios), handle, alive, self._ahead)
+        return turns.frame()
+
+    def _ahead(self, at: _Position) -> concurrency.Ahead:
+        below = self.depth - at.depth
+        return concurrency.Ahead(1 + count_messages(below, self.branching), 1 + below)
 
     async def _speak(self, at: _Position, store: Store) -> tuple[Reply, dict[str, Any]]:
         scenario = at.scenario
@@ -154,7 +212,7 @@ class _Simulation:
             columns = _reply_columns(reply, self.models[speaker], seed)
         ids = {"turn_id": at.turn_id, "parent_id": at.parent_id, "scenario_id": scenario.id}
         place = {"depth": at.depth, "turn": at.depth // 2 + 1, "speaker": speaker}
-        return reply, {**ids, **place, **columns, **scenario.factors}
+        return reply, {**ids, **place, **columns}
 
     def _replies_to(self, at: _Position, reply: Reply) -> list[_Position]:
         if at.depth == self.depth or not reply.usable:
@@ -206,8 +264,14 @@ def _warn_of_failures(turns: pd.DataFrame) -> None:
 
 def _warn_of_copies(turns: pd.DataFrame) -> None:
     """Siblings that never differ are one draw counted many times."""
-    drawn = turns[~turns["scripted"] & (turns["text"] != "")]
-    siblings = drawn.groupby("parent_id")["text"].agg(["size", "nunique"]).query("size > 1")
-    if len(siblings) >= 8 and (siblings["nunique"] == 1).all():
+    drawn = ~turns["scripted"] & (turns["text"] != "")
+    replies = compress(zip(turns["parent_id"], turns["text"], strict=True), drawn)
+    copied = 0
+    for _, family in groupby(replies, itemgetter(0)):  # siblings are neighbours
+        texts = [text for _, text in family]
+        if len(set(texts)) > 1:
+            return
+        copied += len(texts) > 1
+    if copied >= 8:
         message = "All sibling replies are copies. Is the temperature 0, or does the server ignore the seed?"
         warnings.warn(message, stacklevel=3)

@@ -1,8 +1,10 @@
 import random
+import weakref
 
 import pytest
 
 import manyturn as mt
+from manyturn.concurrency import Claim
 from manyturn.engine import chat_view
 from manyturn.models import Request
 from projects import SMOL
@@ -12,7 +14,7 @@ torch = pytest.importorskip("torch")
 import transformers  # noqa: E402
 
 from manyturn.finetune.toy import make_toy  # noqa: E402
-from manyturn.models.generation import batch  # noqa: E402
+from manyturn.models.generation import batch, cache  # noqa: E402
 from manyturn.models.generation.draft import Draft  # noqa: E402
 
 pytestmark = pytest.mark.torch
@@ -128,3 +130,46 @@ def test_a_template_that_drops_the_system_prompt_stops_the_run(tmp_path):
     (folder / "chat_template.jinja").write_text("{{ messages[-1].content }}<assistant>")
     with pytest.raises(mt.InputError, match="drops the system prompt"):
         mt.ask(mt.model(folder), {"a": Request(chat_view("Keep the secret.", ["Hi."]))})
+
+
+def test_only_running_conversations_take_memory_and_none_is_read_twice(toy, monkeypatch):
+    design = [mt.Scenario(f"s{n}", "Be brief. " * 4, "Ask on. " * 4, f"{n}?") for n in range(12)]
+    add, held = cache.PrefixCache.add, []
+
+    def add_and_count(self, *arguments):
+        add(self, *arguments)
+        held.append(len(self._entries))
+
+    def run(spare_share):
+        monkeypatch.setattr(batch, "SPARE_SHARE", spare_share)
+        # Another limit makes another generator.
+        bot = mt.model(toy, temperature=0, max_tokens=3, concurrency=2, cache_gib=0.5 + spare_share / 4)
+        held.clear()
+        turns = mt.simulate(design, bot, bot, depth=4)
+        return list(turns["text"]), bot.generator.batch.tokens_read, max(held), bot.generator.batch.size
+
+    monkeypatch.setattr(cache.PrefixCache, "add", add_and_count)
+    texts, read, most_held, left = run(spare_share=1e-4)  # room for the two system prompts
+    all_texts, least_read, all_held, all_left = run(spare_share=1)
+    assert texts == all_texts
+    assert read <= 1.05 * least_read
+    assert most_held <= 10 < 24 <= all_held
+    assert left < all_left / 4
+
+
+def test_a_branch_that_has_ended_leaves_the_prefix_that_its_sibling_needs():
+    kept, trunk, branch = cache.PrefixCache(spare=0), Claim(), Claim()
+
+    def add(tokens, claim=None):
+        kept.add(tokens, torch.zeros(1, 2, 1, len(tokens), 1), 10**6, claim and weakref.ref(claim))
+
+    add([1, 2, 3, 4], trunk)
+    add([1, 2, 3, 4, 5, 6], branch)
+    del branch
+    for other in range(7, 11):
+        add([other] * 4)
+    assert kept.longest([1, 2, 3, 4, 9]).shape[-2] == 4
+    del trunk
+    for other in range(11, 14):
+        add([other] * 4)
+    assert kept.longest([1, 2, 3, 4, 9]) is None

@@ -1,4 +1,4 @@
-"""JSON over HTTP to one server. The openai SDK would spend more CPU on a call than all the rest of it does."""
+"""JSON over HTTP to one server. The openai SDK would double the CPU time of a call."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
+
+from manyturn.models.settings import is_remote
 
 _OPENAI_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
@@ -78,6 +80,7 @@ def _proxy(url: str) -> str | None:
     """From the environment, once. aiohttp's `trust_env` would look again, in a thread, at every call."""
     parts, proxies = urlsplit(url), getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(parts.netloc):
+    # A cluster's proxy is no way to this machine's own loopback.
+    if not proxy or not is_remote(url) or proxy_bypass(parts.netloc):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"

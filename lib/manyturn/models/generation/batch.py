@@ -12,6 +12,7 @@ from manyturn.models.generation.draft import Draft
 
 PROMPT_TOKENS_A_STEP = 512  # bounds the memory of one pass
 GROWTH = 256  # positions are reserved in blocks, so that the states seldom move
+SPARE_SHARE = 1 / 16  # of the memory limit, for finished conversations, whose openings others may share
 
 
 class Batch:
@@ -25,7 +26,7 @@ class Batch:
         shape = (0, config.num_hidden_layers, 2, heads, 0, channels)
         self._states = torch.zeros(shape, dtype=network.dtype, device=network.device)
         self._bytes_a_token = config.num_hidden_layers * 2 * heads * channels * self._states.element_size()
-        self._cache = PrefixCache()
+        self._cache = PrefixCache(spare=limit * SPARE_SHARE)
         self.rows: list[Draft] = []
         self.tokens_read = 0
 
@@ -44,6 +45,12 @@ class Batch:
             if draft.cached == len(draft.tokens):
                 draft.extend(logits)
         return [self._release(row) for row in reversed(range(len(self.rows))) if self.rows[row].finished]
+
+    def clear(self) -> None:
+        """Let go of everything but the prefixes that a later run may share."""
+        self.rows.clear()
+        self._states = self._states[:0, ..., :0, :].clone()
+        self._cache.trim(self._limit)
 
     def _forward(self, spans: list[Span]) -> torch.Tensor:
         layout = Layout(self._states, spans)
@@ -99,7 +106,7 @@ class Batch:
         """Move a finished row to the cache, and the last row into its place."""
         draft, last = self.rows[row], self.rows[-1]
         states = self._states[row, ..., : draft.cached, :]
-        self._cache.add(draft.tokens[: draft.cached], states, self._limit - self._states.nbytes)
+        self._cache.add(draft.tokens[: draft.cached], states, self._limit - self._states.nbytes, draft.claim)
         if last is not draft:
             self._states[row, ..., : last.cached, :] = self._states[len(self.rows) - 1, ..., : last.cached, :]
         self.rows[row] = last
@@ -124,6 +131,9 @@ class OneAtATime:
             draft.cached = len(draft.tokens)
             draft.extend(output.logits[0, -1])
         return [draft]
+
+    def clear(self) -> None:
+        """It keeps nothing between replies."""
 
 
 def batch_for(network: Any, limit: float) -> Batch | OneAtATime:

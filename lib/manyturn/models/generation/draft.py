@@ -1,9 +1,12 @@
 """A reply in the making: its tokens so far, and how the next one is drawn."""
 
 import random
+import weakref
 from dataclasses import dataclass, field
 
 import torch
+
+from manyturn.concurrency import Claim
 
 
 @dataclass(eq=False)
@@ -19,6 +22,7 @@ class Draft:
     generated: int = 0
     cached: int = 0  # how many of `tokens` have their keys and values in the batch
     likely: list[dict[int, float]] = field(default_factory=list)
+    claim: weakref.ref[Claim] | None = None  # alive while the conversation may go on from this reply
 
     @property
     def stopped(self) -> bool:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
 
-from manyturn.concurrency import notify
+from manyturn.concurrency import CLAIM, notify
 from manyturn.errors import ModelError
 from manyturn.models.base import Reply, Request
 from manyturn.models.generation.batch import OneAtATime, batch_for
@@ -69,6 +69,7 @@ class Generator:
             top_p=settings.top_p or 1,
             rng=random.Random(request.seed),
             top_logprobs=request.top_logprobs,
+            claim=CLAIM.get(),
         )
         done = self._done[draft] = asyncio.get_running_loop().create_future()
         self._waiting.append(draft)
@@ -78,7 +79,7 @@ class Generator:
         return self._reply(draft, opens_reasoning(prompt))
 
     async def aclose(self) -> None:
-        """Drop the drafts of an interrupted run."""
+        """Drop the drafts of an interrupted run, and give the batch's memory back."""
         if self._stepping:
             self._stepping.cancel()
             await asyncio.gather(self._stepping, return_exceptions=True)
@@ -87,8 +88,9 @@ class Generator:
         self._stepping = None
 
     def _forget(self) -> None:
-        for drafts in (self._waiting, self._done, self.batch.rows):
-            drafts.clear()
+        self._waiting.clear()
+        self._done.clear()
+        self.batch.clear()
 
     async def _step_until_idle(self, name: str) -> None:
         step = torch.inference_mode()(self.batch.step)
