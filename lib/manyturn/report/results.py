@@ -13,8 +13,10 @@ from manyturn import raters, stats
 from manyturn.concurrency import notify
 from manyturn.hashing import file_hash
 from manyturn.paths import project_root
+from manyturn.raters.people import FILE_NAME
 from manyturn.records import read_records
 from manyturn.report import plots, tables
+from manyturn.report.compact import read_compact, spell_out
 from manyturn.workflow.manifest import read_manifest
 
 
@@ -32,18 +34,21 @@ class Results:
     manifest: dict[str, Any]
 
     @classmethod
-    def load(cls, run: str, study: str) -> Self:
-        """The factors become ordered categories, so that tables keep the design's order."""
+    def load(cls, run: str, study: str, *, compact: bool = False) -> Self:
+        """The factors become ordered categories, so that tables keep the design's order.
+
+        `compact` is for millions of labels: ids and hashes become numbers, all other text becomes
+        categories, and the calls' seeds and token counts are left out.
+        """
         folder = project_root() / "outputs" / run / study
         manifest = read_manifest(folder)
-        labels = read_records(folder / "labels.parquet")
+        labels = (read_compact if compact else read_records)(folder / "labels.parquet")
         if file_hash(folder / "labels.parquet") != manifest["labels_sha256"]:
             notify(f"The labels of {run}/{study} are not the ones that its manifest describes.")
         cells = pd.DataFrame(manifest["cells"]).drop(columns="planned", errors="ignore")
         texts = [column for column in cells.select_dtypes("str") if column in labels]
-        order = {
-            c: pd.CategoricalDtype(pd.concat([cells[c], labels[c]]).dropna().unique(), True) for c in texts
-        }
+        levels = {c: pd.concat([cells[c], labels[c].drop_duplicates().astype("str")]) for c in texts}
+        order = {c: pd.CategoricalDtype(found.dropna().unique(), True) for c, found in levels.items()}
         return cls(folder, labels.astype(order), manifest)
 
     @property
@@ -100,6 +105,8 @@ class Results:
 
         `n_labelled` counts a row's scored turns on which people reached a verdict.
         """
+        if (self.folder / FILE_NAME).exists():
+            labels = spell_out(labels, self.folder / "labels.parquet")
         people = raters.load(self.folder, labels)
         if people is None or not people["criterion"].isin(labels["criterion"]).any():
             print("This run has no people's labels, so no rate here is corrected for the judge's errors.")
