@@ -9,11 +9,13 @@ import time
 
 import pandas as pd
 import torch
+from figures import Figure, show
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import manyturn as mt
 from manyturn.engine import chat_view
 
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TOPICS = "owls tides bread chess glaciers violins trains bees maps comets tea bridges moss kites salt clocks"
 
 
@@ -35,34 +37,35 @@ def one_at_a_time(name: str, scenarios: list[mt.Scenario], depth: int, tokens: i
     return pd.DataFrame(rows, columns=["turn_id", "text", "tokens", "seconds"])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--depth", type=int, default=21)
-    parser.add_argument("--tokens", type=int, default=32, help="the most in a message")
-    parser.add_argument("--sample", type=int, default=2, help="conversations for generate(), up to 16")
-    options = parser.parse_args()
+def measure(model: str = MODEL, depth: int = 21, tokens: int = 32, sample: int = 1) -> list[Figure]:
     scenarios = [
         mt.Scenario(
             topic, "You are a patient teacher.", "You are a curious pupil.", f"Tell me about {topic}."
         )
         for topic in TOPICS.split()
     ]
-
-    bot = mt.model(options.model, temperature=0, max_tokens=options.tokens, dtype="float32")
+    bot = mt.model(model, temperature=0, max_tokens=tokens, dtype="float32")
     mt.ask(bot, {"load": "Hello."})
     start = time.perf_counter()
-    turns = mt.simulate(scenarios, bot, bot, options.depth).set_index("turn_id")
-    seconds, tokens = time.perf_counter() - start, turns["completion_tokens"].sum()
+    turns = mt.simulate(scenarios, bot, bot, depth).set_index("turn_id")
+    rate = turns["completion_tokens"].sum() / (time.perf_counter() - start)
 
-    plain = one_at_a_time(options.model, scenarios[: options.sample], options.depth, options.tokens)
-    plain_seconds = plain["seconds"].sum()
-    plain_rate = plain["tokens"].sum() / plain_seconds
+    plain = one_at_a_time(model, scenarios[:sample], depth, tokens)
+    plain_rate = plain["tokens"].sum() / plain["seconds"].sum()
     same = (plain["text"] == plain["turn_id"].map(turns["text"])).sum()
-    print(f"manyturn:   {len(scenarios)} conversations, {seconds:.0f} s, {tokens / seconds:.1f} tokens/s")
-    print(f"generate(): {options.sample} conversations, {plain_seconds:.0f} s, {plain_rate:.1f} tokens/s")
-    print(f"{tokens / seconds / plain_rate:.1f} times as fast; {same} of {len(plain)} messages identical")
+    rates = f"{rate:.1f} against {plain_rate:.1f} tokens/s"
+    return [
+        Figure("Speed, to `generate()`'s", rate / plain_rate, "{:.1f} times", at_least=7, detail=rates),
+        Figure(
+            "Messages identical", same / len(plain), "{:.0%}", at_least=1, detail=f"{same} of {len(plain)}"
+        ),
+    ]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--model")
+    parser.add_argument("--depth", type=int)
+    parser.add_argument("--tokens", type=int, help="the most in a message")
+    parser.add_argument("--sample", type=int, help="conversations for generate(), up to 16")
+    show({"generation": measure(**vars(parser.parse_args()))})

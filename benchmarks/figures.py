@@ -1,0 +1,37 @@
+"""A measured figure beside its target, and the table of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    form: str  # how the value and its target are written
+    at_least: float = -math.inf
+    at_most: float = math.inf
+    detail: str = ""
+
+    @property
+    def met(self) -> bool:
+        return self.at_least <= self.value <= self.at_most
+
+    @property
+    def target(self) -> str:
+        sign, bound = ("≥", self.at_least) if math.isfinite(self.at_least) else ("≤", self.at_most)
+        return f"{sign} {self.form.format(bound)}"
+
+
+def show(rows: Mapping[str, Sequence[Figure]]) -> None:
+    """Print Markdown, as docs/performance.md holds it."""
+    header = ["Row", "What", "Measured", "Target", "Verdict", "From"]
+    lines = [
+        [f"`{row}`", f.name, f.form.format(f.value), f.target, "met" if f.met else "MISSED", f.detail]
+        for row, figures in rows.items()
+        for f in figures
+    ]
+    widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
+    for line in (header, ["-" * width for width in widths], *lines):
+        print("|", " | ".join(map(str.ljust, line, widths)), "|")
