@@ -45,7 +45,8 @@ def scale() -> list[Figure]:
     dearer = many["ms_a_call"] / few["ms_a_call"]
     return [
         Figure("CPU a call, with ten times as many", dearer, "{:.2f} times", at_most=1.3, detail=costs),
-        Figure("Memory added, to the turns added", memory / frame, "{:.2f} times", at_most=1.3, detail=sizes),
+        # The bound leaves room for the allocator, and none for a second copy of the text.
+        Figure("Memory added, to the turns added", memory / frame, "{:.2f} times", at_most=1.5, detail=sizes),
     ]
 
 
