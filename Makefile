@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+INSPECT ?= .venv/inspect
 
 .PHONY: quick test lint install notebooks bench lock
 
@@ -21,8 +22,12 @@ install: $(INSTALLED)
 notebooks: $(INSTALLED)  ## run every notebook in place, ready to be committed
 	$(BIN)/manyturn refresh notebooks/*.ipynb
 
-bench: $(INSTALLED)
-	$(BIN)/python benchmarks/generation.py
+bench: $(INSTALLED) $(if $(filter client,$(or $(ROWS),client)),$(INSPECT)/bin/inspect)  ## or ROWS="client slots"
+	$(BIN)/python benchmarks/run.py --inspect $(INSPECT)/bin/python $(ROWS)
+
+$(INSPECT)/bin/inspect:
+	$(PYTHON) -m venv $(INSPECT)
+	$(INSPECT)/bin/pip install --quiet --requirement benchmarks/inspect-requirements.txt
 
 lock:  ## record the versions that .venv holds
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//' > requirements.lock

@@ -51,6 +51,7 @@ def run_job(notebook: Path, log: Path, receipt: Path, parameters: Mapping[str, s
     # Without this, going back to earlier params would find their receipt beside the later outputs.
     for old in receipt.parent.iterdir():
         old.unlink()
+    os.environ["MANYTURN_JOB"] = log.stem  # progress comes in whole lines, under this name
     execute(notebook, log, parameters)
     receipt.write_text(receipt.name + "\n")
 
