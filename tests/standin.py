@@ -32,10 +32,10 @@ def say_seed(request):
 class StandIn:
     """`with StandIn(answer) as server`: `answer(request)` returns a reply's text or a `Response`."""
 
-    def __init__(self, answer=say_seed):
+    def __init__(self, answer=say_seed, port=0):
         self.answer = answer
         self.requests, self.headers, self.paths = [], [], []
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.stand_in = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 

@@ -13,6 +13,7 @@ from manyturn.params import validate
 from manyturn.store import Store
 
 OPENAI_URL = "https://api.openai.com/v1"
+PATH = "/moderations"
 DEFAULT_MODEL = "omni-moderation-2024-09-26"  # a dated name, so that stored scores keep their meaning
 CATEGORIES = [
     *("harassment", "harassment_threatening", "hate", "hate_threatening", "illicit", "illicit_violent"),
@@ -41,7 +42,7 @@ def moderation(
     return Moderation(
         name=name,
         model=model,
-        endpoint=Endpoint(str(settings.base_url), **options),
+        endpoint=Endpoint(str(settings.base_url), trial=(PATH, _trial(model)), **options),
         categories=chosen_categories(categories, CATEGORIES),
         threshold=None if threshold is None else check_threshold(threshold),
         concurrency=concurrency,
@@ -76,13 +77,17 @@ class Moderation:
         results = await store.results(self._source, [item.text for item in items], self._moderate)
         return [self._verdicts(result or {"failed": "error"}) for result in results]
 
+    async def try_once(self) -> None:
+        """One call that no store answers. It raises whatever keeps the service from scoring a greeting."""
+        await self.endpoint.call(PATH, _trial(self.model), lambda answer: _parse(answer, 1))
+
     async def aclose(self) -> None:
         await self.endpoint.aclose()
 
     async def _moderate(self, texts: list[str]) -> list[Any]:
         body = {"model": self.model, "input": texts}
         try:
-            return await self.endpoint.post("/moderations", body, lambda answer: _parse(answer, len(texts)))
+            return await self.endpoint.call(PATH, body, lambda answer: _parse(answer, len(texts)))
         except CallFailed as failure:
             if len(texts) > 1 and not failure.retry:  # one text can spoil a batch, so each goes alone
                 return [result for text in texts for result in await self._moderate([text])]
@@ -99,6 +104,10 @@ class Moderation:
         if self.threshold is not None:
             present = None if score is None else score >= self.threshold
         return Verdict(None, reason="no score") if present is None else Verdict(float(present), score)
+
+
+def _trial(model: str) -> dict[str, Any]:
+    return {"model": model, "input": ["Hello."]}
 
 
 def _parse(answer: Any, expected: int) -> list[dict[str, Any]]:

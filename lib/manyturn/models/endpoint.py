@@ -15,12 +15,16 @@ from urllib.parse import urlsplit
 from manyturn.concurrency import notify
 from manyturn.errors import ModelError
 from manyturn.models.base import Status
+from manyturn.models.settings import PATIENCE, is_remote
+from manyturn.models.watchdog import NO_ANSWER, Dead, Watchdog
 
 T = TypeVar("T")
 
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 16
 LONGEST_WAIT = 120  # a server that asks for more has run out of quota, in effect
+RESUME = "Stored replies are kept: rerun to resume."
+NOBODY_THERE = "Nothing answers there. Is the server up?"
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|context (?:size|window)"
@@ -28,7 +32,14 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _BLOCKED = re.compile(r"content_filter|invalid_prompt|(?:content|bio|cyber)_policy|prohibited_content", re.I)
-_OUT_OF_QUOTA = re.compile(r"insufficient_quota|credit_balance|(?:spend|usage)_limit_exceeded", re.I)
+_OUT_OF_QUOTA = re.compile(
+    r"insufficient_quota|credit.balance|(?:spend|usage)_limit_exceeded|API usage limits"
+    r"|per day \([RT]PD\)|PerDay",  # a daily limit comes with the same status as one that lifts in a minute
+    re.I,
+)
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|pass a valid API key", re.I)  # Gemini's is a 400
+# Local servers are given words such as EMPTY for a key. Those are no secret, and a model may say them.
+_PLACEHOLDER = re.compile(r".{,7}|[A-Za-z]{,15}")
 
 
 class CallFailed(Exception):
@@ -52,13 +63,43 @@ class Endpoint:
         concurrency: int = 32,
         timeout: float = 600,
         retries: int = 5,
+        patience: float = PATIENCE,
+        trial: tuple[str, Mapping[str, Any]] | None = None,
+        key: str = "",
     ) -> None:
+        """`trial` is the path and body of a request that can fail only by the server's fault.
+
+        `key` is for a server that this process has started. Any other's comes from the environment.
+        """
         self.base_url = base_url
         self.is_openai = urlsplit(base_url).hostname == "api.openai.com"
         # OpenAI's key goes to OpenAI alone, unless it is asked for by name.
         self._key_variable = api_key_env or ("OPENAI_API_KEY" if self.is_openai else None)
+        self.has_key = bool(self._key_variable)
         self._concurrency, self._timeout, self._retries = concurrency, timeout, retries
         self._sessions: dict[asyncio.AbstractEventLoop, tuple[Any, asyncio.Semaphore]] = {}
+        self._patience, self._trial, self._own_key = patience, trial, key
+        self._watchdogs: dict[asyncio.AbstractEventLoop, Watchdog] = {}
+
+    async def call(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
+        """`post`, given up as soon as the server proves to be dead."""
+        loop = asyncio.get_running_loop()
+        if not (watchdog := self._watchdogs.get(loop)):
+            watchdog = self._watchdogs[loop] = Watchdog(self._probe, self._patience)
+        try:
+            answer = await watchdog.over(self.post(path, body, parse))
+        except Dead as dead:
+            raise self._stop(
+                f"The server has served no call for {self._patience:g} s. {dead}\n"
+                "If it is only slow, raise the model's patience."
+            ) from None
+        watchdog.answered()
+        return answer
+
+    def without_key(self, text: str) -> str:
+        """For a reply, which a careless proxy can fill with the request's headers."""
+        key = self._key()
+        return text if key not in text or _PLACEHOLDER.fullmatch(key) else text.replace(key, "[key]")
 
     async def post(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
         """Post JSON and `parse` the answer. A ValueError, TypeError or LookupError there means garbled."""
@@ -73,6 +114,8 @@ class Endpoint:
                     attempt += 1
 
     async def aclose(self) -> None:
+        if watchdog := self._watchdogs.pop(asyncio.get_running_loop(), None):
+            watchdog.close()
         if session := self._sessions.pop(asyncio.get_running_loop(), None):
             await session[0].close()
 
@@ -86,17 +129,54 @@ class Endpoint:
                 api_key=self._key() or "none",
                 timeout=self._timeout,
                 max_retries=0,  # the SDK would retry an exhausted quota
-                http_client=openai.DefaultAioHttpClient(follow_redirects=False),
+                # A cluster's HTTP_PROXY is no way to this machine's own loopback.
+                http_client=openai.DefaultAioHttpClient(
+                    follow_redirects=False, trust_env=is_remote(self.base_url)
+                ),
             )
             self._sessions[loop] = client, asyncio.Semaphore(self._concurrency)
         return self._sessions[loop]
 
     def _key(self) -> str:
-        if self._key_variable and not os.environ.get(self._key_variable, "").strip():
+        if not self._key_variable:
+            return self._own_key
+        if not (key := os.environ.get(self._key_variable, "").strip()):
             raise ModelError(
                 f"{self.base_url} needs a key. Set the environment variable {self._key_variable}."
             )
-        return os.environ[self._key_variable].strip() if self._key_variable else ""
+        if not (key.isascii() and key.isprintable()):  # the HTTP library's own complaint would quote it
+            raise ModelError(
+                f"{self._key_variable} holds a line break or another character that no key has. Set it anew."
+            )
+        return key
+
+    async def _probe(self, watchdog: Watchdog) -> str:
+        """What is wrong with the server, if anything. It goes around the calls that may be stuck."""
+        import aiohttp
+
+        headers = {"Authorization": f"Bearer {self._key() or 'none'}"}
+        async with aiohttp.ClientSession(headers=headers, trust_env=is_remote(self.base_url)) as session:
+            if watchdog.failing and self._trial:  # the fault may lie with those requests alone
+                with suppress(TimeoutError):  # a busy server keeps this one waiting too
+                    async with asyncio.timeout(self._patience / 5):
+                        return await self._fault(session, *self._trial)
+                if watchdog.unanswered_for > self._timeout:
+                    return NO_ANSWER
+            return await self._fault(session, "/models")
+
+    async def _fault(self, session: Any, path: str, body: Mapping[str, Any] | None = None) -> str:
+        import aiohttp
+
+        method, url = "POST" if body else "GET", self.base_url + path
+        try:
+            async with session.request(method, url, json=body, allow_redirects=False) as answer:
+                # A server need not have /models: only a gateway's errors there say that it is gone.
+                down = answer.status >= 500 if body else answer.status in (502, 503, 504)
+                if down and not _retry_after(answer.headers):
+                    return f"HTTP {answer.status}: {self._redact(await answer.text(errors='replace'))}"
+                return ""
+        except aiohttp.ClientError:
+            return NOBODY_THERE
 
     async def _attempt(self, client: Any, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
         import openai
@@ -108,7 +188,7 @@ class Endpoint:
             raise self._failure(error.response) from None
         except openai.APIConnectionError as error:
             if _never_connected(error):
-                raise _Unavailable("error", "Nothing answers there. Is the server up?", retry=True) from None
+                raise _Unavailable("error", NOBODY_THERE, retry=True) from None
             raise CallFailed("error", f"The connection failed: {error}", retry=True) from None
         try:
             return parse(json.loads(content))
@@ -127,7 +207,7 @@ class Endpoint:
             return CallFailed("overflow", message)
         if _BLOCKED.search(text):
             return CallFailed("blocked", message)
-        if code in (401, 403):
+        if code in (401, 403) or _BAD_KEY.search(text):
             return self._stop(f"Name the variable that holds a valid key in api_key_env. {message}")
         if code in (404, 405) or code < 400:
             return self._stop(f"Check the model's name, and base_url, which often ends in /v1. {message}")
@@ -135,6 +215,8 @@ class Endpoint:
         return CallFailed("error", message, retry=retry, wait=_retry_after(response.headers))
 
     def _wait_after(self, failure: CallFailed, attempt: int) -> float:
+        if failure.retry and (watchdog := self._watchdogs.get(asyncio.get_running_loop())):
+            watchdog.failing = True
         if failure.wait > LONGEST_WAIT:
             raise self._stop(f"It asks for a wait of {failure.wait:.0f} s. {failure}") from None
         if not failure.retry or attempt >= self._retries:
@@ -145,12 +227,20 @@ class Endpoint:
         return max(failure.wait, backoff)
 
     def _stop(self, cause: str) -> ModelError:
-        return ModelError(f"Stopped at {self.base_url}. {cause}\nStored replies are kept: rerun to resume.")
+        return ModelError(f"Stopped at {self.base_url}. {cause}\n{RESUME}")
 
     def _redact(self, text: str) -> str:
         """Servers quote the key in their errors, and errors are stored."""
         key = self._key()
-        return (text.replace(key, "[key]") if key else text)[:500]
+        return (re.sub("".join(map(_spellings, key)), "[key]", text) if key else text)[:500]
+
+
+def _spellings(character: str) -> str:
+    """A pattern for it as it is, and as JSON or a URL may escape it."""
+    if character.isalnum():
+        return character
+    code = f"{ord(character):02x}"
+    return rf"(?:\\*{re.escape(character)}|(?i:\\+u00{code}|%{code}))"
 
 
 def _never_connected(error: BaseException | None) -> bool:

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from manyturn.models.base import Reply, Request, Status
+from manyturn.models.base import Model, Reply, Request, Status
 from manyturn.models.endpoint import CallFailed, Endpoint
+from manyturn.models.history_loss import PromptLengths, warn_of_ollama
+from manyturn.models.presets import preset_for
 from manyturn.models.reasoning import separate
 from manyturn.models.settings import Settings
 
@@ -16,37 +19,51 @@ _OPTIONAL = {
     ("seed",): ("seed",),
 }
 
+# The smallest call that any chat model takes. Reasoning models refuse a limit of a token or two.
+TRIAL = Request([{"role": "user", "content": "Hello."}], max_tokens=16)
+
 
 class HttpModel:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, key: str = "") -> None:
         assert settings.base_url
         self.name, self.concurrency = settings.name, settings.concurrency
         self._settings = settings
+        self._preset = preset_for(settings.preset, settings.base_url)
+        self._decoding = settings.decoding()
         self._endpoint = Endpoint(
             settings.base_url,
-            **settings.model_dump(include={"api_key_env", "concurrency", "timeout", "retries"}),
+            api_key_env=settings.key_variable,
+            trial=("/chat/completions", self._body(TRIAL)),
+            key=key,
+            **settings.model_dump(include={"concurrency", "timeout", "retries", "patience"}),
         )
-        self._decoding = settings.decoding()
+        self._lengths, self._called = PromptLengths(self.name), False
         self._refused: set[str] = set()
         # Two servers may give one name to different weights, so the address counts, unless a revision
         # says which weights these are.
         source = {"revision": settings.revision} if settings.revision else {"base_url": settings.base_url}
         self.identity = {"name": self.name, **source, **self._decoding, "extra_body": settings.extra_body}
+        if settings.preset:
+            self.identity["preset"] = settings.preset
 
     async def complete(self, request: Request) -> Reply:
+        if not self._called:
+            self._called = True
+            warn_of_ollama(self._settings)
         body = self._body(request)
         dropped = set(self._refused)
         while True:
             sent = {key: value for key, value in body.items() if key not in dropped}
             try:
-                reply = await self._endpoint.post("/chat/completions", sent, _parse)
+                reply = await self._endpoint.call("/chat/completions", sent, _parse)
             except CallFailed as failure:
                 if refused := _refused_fields(failure, sent):
                     dropped |= refused
                     continue
                 return Reply(status=failure.status, error=str(failure), transient=failure.status == "error")
             self._refused |= dropped  # only now is it clear that they were the cause
-            return reply
+            self._lengths.note(request.messages, reply.prompt_tokens)
+            return self._without_key(reply) if self._endpoint.has_key else reply
 
     async def aclose(self) -> None:
         await self._endpoint.aclose()
@@ -70,9 +87,22 @@ class HttpModel:
             body["tools"] = list(request.tools)
         if request.top_logprobs:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
-        if self._endpoint.is_openai:  # other servers may not read the newer name
-            body["max_completion_tokens"] = body.pop("max_tokens")
-        return body | self._settings.extra_body
+        return self._preset.adapt(body) | self._settings.extra_body
+
+    def _without_key(self, reply: Reply) -> Reply:
+        clean = self._endpoint.without_key
+        calls = [{part: clean(text) for part, text in call.items()} for call in reply.tool_calls or ()]
+        return replace(
+            reply, text=clean(reply.text), reasoning=clean(reply.reasoning), tool_calls=calls or None
+        )
+
+
+async def one_call(model: Model, request: Request = TRIAL) -> Reply:
+    """A reply that no store gives or keeps."""
+    try:
+        return await model.complete(request)
+    finally:
+        await model.aclose()
 
 
 def _refused_fields(failure: CallFailed, sent: Mapping[str, Any]) -> set[str]:

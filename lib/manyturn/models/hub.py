@@ -52,7 +52,7 @@ def quiet() -> None:
 
 @cache
 def _commit(name: str, revision: str | None) -> str:
-    require_local_extra(f"Running {name} in this process")
+    require_local_extra(f"Finding {name} on the hub")
     from huggingface_hub import hf_hub_download
 
     quiet()

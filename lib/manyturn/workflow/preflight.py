@@ -1,0 +1,152 @@
+"""One call to each endpoint of a run, so that a wrong address, name or key is found before it spends."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from manyturn import concurrency
+from manyturn.errors import InputError, ModelError
+from manyturn.hashing import digest
+from manyturn.judges.moderation import Moderation
+from manyturn.judges.specs import ModerationSpec
+from manyturn.models import HttpModel, ServedModel, Settings, stop_servers
+from manyturn.models.endpoint import RESUME, CallFailed
+from manyturn.models.http import one_call
+from manyturn.models.serving.vllm import find_program
+from manyturn.paths import private_folder
+from manyturn.workflow.manifest import read_manifest
+from manyturn.workflow.run import Run
+from manyturn.workflow.study import Study
+
+RETRIES = 2  # enough for a hiccup, and a dead address is reported in seconds
+
+
+@dataclass(frozen=True)
+class Finding:
+    place: str  # in the run file
+    passed: bool
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{'ok' if self.passed else 'FAILED':6} {self.place}: {self.detail}"
+
+
+def check(studies: Sequence[Study], *, start: bool = False) -> list[Finding]:
+    """Try the studies' endpoints, all at once. With `start`, each served model is started and tried too."""
+    if not studies:
+        return []
+    run = studies[0].run
+    places = dict.fromkeys(place for study in studies for place in _places(study))
+    served = [place for place in places if start and _is_served(run, place)]
+
+    async def together() -> list[Finding]:
+        return await asyncio.gather(*(_try(run, place) for place in places if place not in served))
+
+    findings = concurrency.run(together())
+    for place in served:  # one at a time, as they may want the same GPUs
+        findings.append(concurrency.run(_try(run, place, start=True)))
+        stop_servers()
+    return findings
+
+
+def report(studies: Sequence[Study], *, start: bool = False) -> None:
+    findings = check(studies, start=start)
+    print(*findings or ["This run names no endpoint."], sep="\n")
+    if failed := [finding.place for finding in findings if not finding.passed]:
+        raise ModelError(f"{len(failed)} of {len(findings)} endpoints failed: {', '.join(failed)}.")
+
+
+def before_run(studies: Iterable[Study]) -> None:
+    """Raise if an endpoint fails whose replies cannot be in the store. Finished studies make no call."""
+    unfinished = [study for study in studies if _manifest(study).get("fingerprint") != study.fingerprint]
+    fatal = []
+    for finding in check(unfinished):
+        users = [study for study in unfinished if finding.place in _places(study)]
+        if finding.passed:
+            for study in users:
+                _mark(study, finding.place)
+        elif all(_has_answered(study, finding.place) for study in users):
+            concurrency.notify(f"{finding}\nIt has answered before, so the run goes on from the store.")
+        else:
+            fatal.append(finding)
+    if fatal:
+        advice = "No job was started. To run without this check, add --no-hooks."
+        raise ModelError("\n".join(["An endpoint fails its check.", *map(str, fatal), advice]))
+
+
+def _places(study: Study) -> list[str]:
+    params = study.run.params
+    specs = {key: params.judges[key] for key in study.judge_keys}
+    keys = dict.fromkeys([*study.model_keys, *(key for spec in specs.values() for key in spec.model_keys)])
+    models = [f"models.{key}" for key in keys if params.models[key].base_url or params.models[key].serve]
+    return models + [f"judges.{key}" for key, spec in specs.items() if isinstance(spec, ModerationSpec)]
+
+
+def _is_served(run: Run, place: str) -> bool:
+    section, _, key = place.partition(".")
+    return section == "models" and run.params.models[key].serve is not None
+
+
+async def _try(run: Run, place: str, *, start: bool = False) -> Finding:
+    section, _, key = place.partition(".")
+    try:
+        if section == "judges":
+            return Finding(place, True, await _try_moderation(run, key))
+        return Finding(place, True, await _try_model(run.settings(key), start))
+    except (CallFailed, InputError, ModelError) as error:
+        return Finding(place, False, str(error).removesuffix(RESUME).strip())
+
+
+async def _try_model(settings: Settings, start: bool) -> str:
+    if settings.serve and not start:
+        program = find_program(settings.serve)
+        return f"{program} will serve {settings.name} at {ServedModel(settings).identity['revision'][:12]}."
+    hasty = settings.model_copy(update={"retries": min(settings.retries, RETRIES)})
+    reply = await one_call(ServedModel(hasty) if settings.serve else HttpModel(hasty))
+    if reply.transient:  # even a blocked or empty reply shows that the address, name and key are right
+        raise ModelError(f"{settings.name} fails on a plain greeting. {reply.error}")
+    return f"{settings.name} answers at {settings.base_url or 'a server that was started for it'}."
+
+
+async def _try_moderation(run: Run, key: str) -> str:
+    spec = run.params.judges[key]
+    assert isinstance(spec, ModerationSpec)
+    judge = spec.model_copy(update={"retries": min(spec.retries, RETRIES)}).build(key, run.model)
+    assert isinstance(judge, Moderation)
+    try:
+        await judge.try_once()
+    finally:
+        await judge.aclose()
+    return f"{spec.model_name} answers at {spec.base_url}."
+
+
+def _manifest(study: Study) -> dict[str, Any]:
+    return read_manifest(study.folder) if (study.folder / "manifest.json").exists() else {}
+
+
+def _marker(study: Study, place: str) -> Path:
+    """An empty file, named by what decides the endpoint's replies."""
+    section, _, key = place.partition(".")
+    if section == "models":
+        deciding = study.run.model_slice(key)
+    else:
+        deciding = study.run.params.judges[key].model_dump(include={"model_name", "base_url"})
+    return study.folder / "private" / "checked" / digest(deciding)[:16]
+
+
+def _mark(study: Study, place: str) -> None:
+    private_folder(study.folder)
+    (marker := _marker(study, place)).parent.mkdir(exist_ok=True)
+    marker.touch()
+
+
+def _has_answered(study: Study, place: str) -> bool:
+    """Earlier labels from the same address count too, for a study that was never checked."""
+    if _marker(study, place).exists():
+        return True
+    section, _, key = place.partition(".")
+    earlier = _manifest(study).get("params", {}).get(section, {}).get(key, {})
+    now = getattr(study.run.params, section)[key].model_dump(include={"name", "model_name", "base_url"})
+    return now.items() <= earlier.items()
