@@ -193,7 +193,8 @@ def test_a_crash_stops_the_run_with_the_log_and_the_next_call_starts_anew(machin
 def test_no_server_outlives_a_terminated_job_or_a_killed_kernel(machine, tmp_path, victim):
     asked = tmp_path / "asked"
     source = (
-        "import os, pathlib, time, manyturn as mt\n"
+        "import os, pathlib, tempfile, time, manyturn as mt\n"
+        f"tempfile.tempdir = {str(tmp_path)!r}\n"
         f"mt.ask(mt.model(**{machine.settings()!r}), dict(a='Hi.'))\n"
         f"pathlib.Path({str(asked)!r}).symlink_to(str(os.getpid()))\n"
         "time.sleep(600)"

@@ -123,7 +123,10 @@ async def _try_moderation(run: Run, key: str) -> str:
 
 
 def _manifest(study: Study) -> dict[str, Any]:
-    return read_manifest(study.folder) if (study.folder / "manifest.json").exists() else {}
+    try:
+        return read_manifest(study.folder)
+    except InputError:  # the run is about to write one
+        return {}
 
 
 def _marker(study: Study, place: str) -> Path:
