@@ -53,7 +53,7 @@ def check(studies: Sequence[Study], *, start: bool = False) -> list[Finding]:
 
 def report(studies: Sequence[Study], *, start: bool = False) -> None:
     findings = check(studies, start=start)
-    print(*findings or ["This run names no endpoint."], sep="\n")
+    print("\n".join(map(str, findings)) or "This run names no endpoint.")
     if failed := [finding.place for finding in findings if not finding.passed]:
         raise ModelError(f"{len(failed)} of {len(findings)} endpoints failed: {', '.join(failed)}.")
 
