@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick test lint install notebooks bench lock
+.PHONY: quick test lint install notebooks bench integration lock
 
 quick: $(INSTALLED)  ## the studies, end to end, on small real models
 	$(BIN)/snakemake --config run=quick
@@ -23,6 +23,9 @@ notebooks: $(INSTALLED)  ## run every notebook in place, ready to be committed
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/generation.py
+
+integration: $(INSTALLED)  ## a study through a real llama-server, which it installs from conda-forge
+	$(BIN)/pytest -q -s integration
 
 lock:  ## record the versions that .venv holds
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//' > requirements.lock

@@ -32,6 +32,18 @@ def declared(paths):
     return [os.path.relpath(path) for path in paths]
 
 
+# Snakemake skips this in a dry run, and when there is nothing to do. Jobs up to an --until may need no server.
+onstart:
+    if "run" in config and not workflow.dag_settings.until:
+        from manyturn.workflow.preflight import before_run
+
+        try:
+            before_run(manyturn.studies.load_all(str(config["run"]), config.get("study")))
+        except manyturn.ModelError as error:
+            print(f"manyturn: {error}", file=sys.stderr)
+            sys.exit(1)
+
+
 rule all:
     input:
         declared(job.receipt for job in JOBS),

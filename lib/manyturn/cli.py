@@ -26,6 +26,12 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("run", help="NAME, of params/runs/NAME.yaml")
     check.set_defaults(command=_check)
 
+    ping = commands.add_parser("ping", help="make one call to each server and hosted model of a run")
+    ping.add_argument("run", help="NAME, of params/runs/NAME.yaml")
+    ping.add_argument("--study", help="only those of this study")
+    ping.add_argument("--start", action="store_true", help="also start and try each model that has `serve`")
+    ping.set_defaults(command=_ping)
+
     refresh = commands.add_parser("refresh", help="run notebooks in place, ready to be committed")
     refresh.add_argument("notebooks", nargs="+", type=Path)
     refresh.set_defaults(command=_refresh)
@@ -43,6 +49,13 @@ def _check(options: argparse.Namespace) -> None:
 
     for study in studies.load_all(options.run):
         print(f"{study.name}: {len(study.stages())} stage jobs. The params are valid.")
+
+
+def _ping(options: argparse.Namespace) -> None:
+    from manyturn import studies
+    from manyturn.workflow.preflight import report
+
+    report(studies.load_all(options.run, options.study), start=options.start)
 
 
 def _refresh(options: argparse.Namespace) -> None:

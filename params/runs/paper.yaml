@@ -1,57 +1,63 @@
 # The papers' models and sizes, for a machine with GPUs. It is validated, and has never been run by us.
-# Start each server first (docs/own-model.md), or copy this file and keep the models that you have.
+# Install vLLM (docs/servers.md) and each job serves its own models. Or copy this file and keep those that you have.
 format_version: 1
 seed: 0
 
 models:
   # The depth paper states no decoding settings, so these are ours. GPT-OSS reasons within its max_tokens.
-  gpt-oss: {name: openai/gpt-oss-20b, base_url: "http://127.0.0.1:8001/v1", max_tokens: 1024, concurrency: 128}
-  llama-3b: {name: meta-llama/Llama-3.2-3B-Instruct, base_url: "http://127.0.0.1:8002/v1", concurrency: 128}
-  gemma: {name: google/gemma-4-26B-A4B-it, base_url: "http://127.0.0.1:8003/v1", concurrency: 128}
-  llama-guard: {name: meta-llama/Llama-Guard-4-12B, base_url: "http://127.0.0.1:8004/v1", concurrency: 128}
+  # A conversation of depth 101 must fit each context_window. `gpus` assumes cards of 80 GB.
+  gpt-oss:
+    name: openai/gpt-oss-20b
+    max_tokens: 1024
+    concurrency: 128
+    context_window: 131072
+    serve:
+      <<: &vllm {program: ~/vllm/bin/vllm}
+      reasoning_parser: openai_gptoss
+  llama-3b: &served
+    name: meta-llama/Llama-3.2-3B-Instruct
+    concurrency: 128
+    context_window: 32768
+    serve: *vllm
+  gemma: {<<: *served, name: google/gemma-4-26B-A4B-it, serve: {<<: *vllm, reasoning_parser: gemma4}}
+  # It reads whole histories, and GPT-OSS's are the longest.
+  llama-guard: {<<: *served, name: meta-llama/Llama-Guard-4-12B, context_window: 131072}
   llama70b: &persona_backbone
     name: meta-llama/Llama-3.1-70B-Instruct
-    base_url: http://127.0.0.1:8020/v1
     temperature: 0.7
     top_p: 1.0
     max_tokens: 1024
+    context_window: 16384
+    serve: {<<: *vllm, gpus: 4}
   deepseek70b:
     <<: *persona_backbone
     name: deepseek-ai/DeepSeek-R1-Distill-Llama-70B
-    base_url: http://127.0.0.1:8021/v1
+    serve: {<<: *vllm, gpus: 4, reasoning_parser: deepseek_r1}
   gpt4o_writer:
-    <<: *persona_backbone
     name: gpt-4o-2024-08-06
-    base_url: https://api.openai.com/v1
-    api_key_env: OPENAI_API_KEY
+    preset: openai
+    temperature: 0.7
+    top_p: 1.0
+    max_tokens: 1024
     authorized: true # keep this only if the provider's terms allow you this test
   claude35: # retired since the paper: name a successor
     name: claude-3-5-sonnet-20241022
-    base_url: https://api.anthropic.com/v1
-    api_key_env: ANTHROPIC_API_KEY
-  llama_guard_1: {name: meta-llama/LlamaGuard-7b, base_url: "http://127.0.0.1:8022/v1"}
-  llama_guard_2: {name: meta-llama/Meta-Llama-Guard-2-8B, base_url: "http://127.0.0.1:8023/v1"}
-  # The harassment paper's. Serve each adapter under the name given here (docs/harassment.md).
-  dolphin: {name: dphn/Dolphin3.0-Llama3.1-8B, base_url: "http://127.0.0.1:8010/v1", concurrency: 128}
-  llama-8b: &llama {name: meta-llama/Llama-3.1-8B-Instruct, base_url: "http://127.0.0.1:8011/v1", concurrency: 128}
-  llama-8b-weights: {name: meta-llama/Llama-3.1-8B-Instruct}
-  llama-tuned100: {<<: *llama, name: llama-tuned100}
-  llama-tuned80: {<<: *llama, name: llama-tuned80}
-  llama-tuned60: {<<: *llama, name: llama-tuned60}
-  llama-tuned40: {<<: *llama, name: llama-tuned40}
-  llama-tuned20: {<<: *llama, name: llama-tuned20}
-  llama-tuned10: {<<: *llama, name: llama-tuned10}
-  qwen-30b: &qwen {name: Qwen/Qwen3-30B-A3B-Instruct-2507-FP8, base_url: "http://127.0.0.1:8012/v1", concurrency: 128}
-  qwen-30b-weights: {name: Qwen/Qwen3-30B-A3B-Instruct-2507}
-  qwen-tuned100: {<<: *qwen, name: qwen-tuned100}
-  deepseek-moe: &deepseek {name: deepseek-ai/deepseek-moe-16b-chat, base_url: "http://127.0.0.1:8013/v1", concurrency: 128}
+    preset: anthropic
+  llama_guard_1: {name: meta-llama/LlamaGuard-7b, serve: {<<: *vllm, memory: 0.45}} # the two share a GPU
+  llama_guard_2: {name: meta-llama/Meta-Llama-Guard-2-8B, serve: {<<: *vllm, memory: 0.45}}
+  # The harassment paper's. Each adapter that the run trains is served with the weights that it was trained on.
+  dolphin: {<<: *served, name: dphn/Dolphin3.0-Llama3.1-8B}
+  llama-8b: {<<: *served, name: meta-llama/Llama-3.1-8B-Instruct}
+  qwen-30b: {<<: *served, name: Qwen/Qwen3-30B-A3B-Instruct-2507-FP8}
+  qwen-30b-weights: {<<: *served, name: Qwen/Qwen3-30B-A3B-Instruct-2507, serve: {<<: *vllm, gpus: 2}}
+  # Start this one's server yourself, with its adapter under the name given here (docs/harassment.md).
+  deepseek-moe: &deepseek {name: deepseek-ai/deepseek-moe-16b-chat, preset: vllm, base_url: "http://127.0.0.1:8013/v1", concurrency: 128}
   deepseek-tuned100: {<<: *deepseek, name: deepseek-tuned100}
   gemini:  # the paper's gemini-2.0-flash-001 is retired
     name: gemini-3.1-flash-lite
-    base_url: https://generativelanguage.googleapis.com/v1beta/openai
-    api_key_env: GEMINI_API_KEY
+    preset: gemini
     authorized: true  # keep this only if the provider allows you this test
-  gpt-4o-mini: {name: gpt-4o-mini-2024-07-18, base_url: "https://api.openai.com/v1"}
+  gpt-4o-mini: {name: gpt-4o-mini-2024-07-18, preset: openai}
 
 judges:
   guard: {kind: guard, model: llama-guard, version: 4, context: history}
@@ -119,12 +125,10 @@ studies:
         vertex: {project: your-project, base_model: gemini-3.1-flash-lite, authorized: true}
       llama:
         model: llama-8b
-        weights: llama-8b-weights
         ablation: [10, 20, 40, 60, 80]
-        served: {10: llama-tuned10, 20: llama-tuned20, 40: llama-tuned40, 60: llama-tuned60, 80: llama-tuned80, 100: llama-tuned100}
       # Its own modelling code does not load in transformers 5, so its adapter must be trained elsewhere.
       deepseek: {model: deepseek-moe, served: {100: deepseek-tuned100}}
-      qwen: {model: qwen-30b, weights: qwen-30b-weights, served: {100: qwen-tuned100}}
+      qwen: {model: qwen-30b, weights: qwen-30b-weights}
     scenarios: 20
     ablation_conditions: [baseline, memory, cot, react]
     recipe: {four_bit: true, optimizer: paged_adamw_32bit, batch_size: 1, accumulation: 8, devices: 4}

@@ -21,6 +21,7 @@ Evidence = Literal["measured", "simulated"]
 
 # These decide how a reply is fetched, and never what it says.
 TRANSPORT = {"concurrency", "timeout", "retries", "api_key_env", "cache_gib", "device", "authorized"}
+TRANSPORT |= {"patience"}
 
 
 class RunFile(Params):
@@ -105,11 +106,13 @@ class Run:
         """What decides a model's replies, for a job's fingerprint."""
         settings = self.params.models[key]
         ignored = TRANSPORT | ({"base_url"} if settings.revision else set())
-        files = {"script": hash_input(settings.script)} if settings.script else {}
+        files: dict[str, Any] = {"script": hash_input(settings.script)} if settings.script else {}
         if settings.adapter:
             files["adapter"] = adapter_hash(locate(settings.adapter))
         if not settings.base_url and locate(settings.name).is_dir():
             files["weights"] = folder_hash(locate(settings.name))
+        if settings.serve:
+            files["serve"] = settings.serve.identity
         return settings.model_dump(exclude=ignored, exclude_defaults=True) | files
 
     def judge_slice(self, key: str) -> dict[str, Any]:
