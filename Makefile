@@ -29,18 +29,16 @@ notebooks: $(INSTALLED)  ## run every notebook in place, ready to be committed
 bench: $(INSTALLED) $(if $(filter client,$(or $(ROWS),client)),$(INSPECT)/bin/inspect)  ## or ROWS="client slots"
 	$(BIN)/python benchmarks/run.py --inspect $(INSPECT)/bin/python $(ROWS)
 
+# Inspect gets an environment of its own: reading and writing its logs must work without it.
 $(INSPECT)/bin/inspect:
 	$(PYTHON) -m venv $(INSPECT)
 	$(INSPECT)/bin/pip install --quiet --requirement benchmarks/inspect-requirements.txt
 
-# Inspect gets an environment of its own: reading and writing its logs must work without it.
-INSPECT_ENV ?= .venv/inspect
-test-inspect: $(INSTALLED) $(INSPECT_ENV)/bin/inspect  ## both directions, against the real inspect-ai
-	INSPECT_ENV=$(INSPECT_ENV) $(BIN)/pytest -q tests/readers/against_inspect.py
+test-inspect: $(INSTALLED) $(INSPECT)/bin/inspect  ## both directions, against the real inspect-ai
+	INSPECT_ENV=$(INSPECT) $(BIN)/pytest -q tests/readers/against_inspect.py
 
-$(INSPECT_ENV)/bin/inspect:
-	$(PYTHON) -m venv $(INSPECT_ENV)
-	$(INSPECT_ENV)/bin/pip install --quiet inspect-ai==0.3.298
+integration: $(INSTALLED)  ## a study through a real llama-server, which it installs from conda-forge
+	$(BIN)/pytest -q -s integration
 
 lock:  ## record the versions that .venv holds
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//' > requirements.lock

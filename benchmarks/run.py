@@ -46,7 +46,7 @@ def scale() -> list[Figure]:
     return [
         Figure("CPU a call, with ten times as many", dearer, "{:.2f} times", at_most=1.3, detail=costs),
         # The bound leaves room for the allocator, and none for a second copy of the text.
-        Figure("Memory added, to the turns added", memory / frame, "{:.2f} times", at_most=1.5, detail=sizes),
+        Figure("Memory added, to the turns added", memory / frame, "{:.2f} times", at_most=1.3, detail=sizes),
     ]
 
 
