@@ -3,35 +3,60 @@
 import json
 import sqlite3
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
-from manyturn.errors import InputError
+from manyturn import disk, store_files
 from manyturn.hashing import digest
 from manyturn.models.base import Model, Reply, Request
 from manyturn.paths import private_folder
-
-FORMAT_VERSION = 1
+from manyturn.store_reader import (
+    FORMAT_VERSION,
+    FROZEN,
+    Reader,
+    check_version,
+    key_of,
+    value_in,
+    without_defaults,
+)
 
 
 class Store:
-    """A SQLite file at `folder/private/replies.sqlite`. With no folder it lasts only until it is closed."""
+    """The replies under `folder/private`. With no folder it lasts only until it is closed.
+
+    It writes `replies.sqlite`, or on a cluster the running job's own file, and reads all that are there.
+    """
 
     def __init__(self, folder: str | Path | None) -> None:
-        path = ":memory:" if folder is None else private_folder(folder) / "replies.sqlite"
-        self._db = sqlite3.connect(path, isolation_level=None, timeout=60)
+        self._path: str | Path = ":memory:"
         try:
-            self._prepare(path)
+            with disk.needing_room(folder or self._path):
+                if folder is None:
+                    self._db, self._others = sqlite3.connect(self._path, isolation_level=None), Reader()
+                else:
+                    self._open(private_folder(folder))
+                self._prepare()
         except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"{path} cannot be opened as a reply store ({error}). Restore it, or name another folder."
-            ) from error
+            raise store_files.unreadable(self._path, error) from error
 
-    def _prepare(self, path: str | Path) -> None:
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} has store format {version}, from a newer manyturn. Upgrade manyturn.")
+    @staticmethod
+    def reader(folder: str | Path) -> Reader:
+        """All of the folder's stores, read-only. It creates nothing there, and the folder need not exist."""
+        folder = Path(folder)
+        return Reader.of(folder if folder.name == "private" else folder / "private")
+
+    def _open(self, private: Path) -> None:
+        shared = store_files.shared(private)
+        if own := store_files.own(private):
+            self._others = Reader(store_files.sealed(private), [(shared, FROZEN)] if shared.exists() else [])
+            self._path, self._db = own, store_files.connect_alone(own)
+        else:
+            store_files.seal_abandoned(private)
+            self._others = Reader(store_files.sealed(private))
+            self._path, self._db = shared, store_files.connect(shared)
+
+    def _prepare(self) -> None:
+        check_version(self._db, self._path)
         # A committed row in the write-ahead log survives SIGKILL without a disk flush for each reply.
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
@@ -43,17 +68,18 @@ class Store:
 
     def __exit__(self, *exception: object) -> None:
         self._db.close()
+        self._others.close()
 
     async def reply(self, model: Model, request: Request) -> Reply:
         """The model's reply to the request, from the store if it is there."""
-        key = digest(model.identity, _without_defaults(request))
+        key = key_of(model, request)
         if (stored := self._get(key)) is not None:
             return Reply(**stored)
         reply = await model.complete(request)
         if reply.transient:
             return reply
         # Two equal requests can be in flight at once. Both take the first answer, as a rerun would.
-        return reply if self._put(key, _without_defaults(reply)) else Reply(**self._get(key))
+        return reply if self._put(key, without_defaults(reply)) else Reply(**self._get(key))
 
     async def results(
         self,
@@ -77,15 +103,14 @@ class Store:
         return [found[key] for key in keys]
 
     def _get(self, key: str) -> Any:
-        row = self._db.execute("SELECT value FROM replies WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
+        value = value_in(self._db, key)
+        return self._others.get(key) if value is None else value
 
     def _put(self, key: str, value: Any) -> bool:
-        return bool(
-            self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", (key, json.dumps(value))).rowcount
-        )
-
-
-def _without_defaults(record: Request | Reply) -> dict[str, Any]:
-    """Leaving defaults out lets a later release add a field without changing any stored key."""
-    return {f.name: value for f in fields(record) if (value := getattr(record, f.name)) != f.default}
+        try:
+            added = self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", (key, json.dumps(value)))
+        except sqlite3.OperationalError as error:
+            if disk.is_full(error):
+                raise disk.no_room(self._path) from error
+            raise
+        return bool(added.rowcount)
