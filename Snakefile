@@ -3,6 +3,8 @@
 snakemake                                 rebuild outputs/reference's tables and figures; calls no model
 snakemake --config run=NAME               run every study in params/runs/NAME.yaml
 snakemake --config run=NAME study=depth   run one of them
+snakemake --profile profiles/slurm ...    any of these on a cluster (docs/cluster.md)
+snakemake --report report.html ...        afterwards, one page with the figures and tables
 
 Each study lists its own jobs (lib/manyturn/studies), and every job becomes one rule below. No rule
 declares the reply store or an adapter, so Snakemake never deletes what was slow or paid for.
@@ -16,25 +18,55 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 import manyturn
+from manyturn.workflow import nodes, resources as cluster_resources
 
 min_version("9.0")
 
 try:
-    JOBS = manyturn.studies.jobs(config)
+    JOBS = manyturn.studies.jobs({key: value for key, value in config.items() if key != "resources"})
+    RESOURCES = {job.name: cluster_resources.of(job, config.get("resources", {})) for job in JOBS}
+    RECEIPTS = nodes.receipts(JOBS, on_node=workflow.remote_exec)
 except manyturn.InputError as error:
     print(f"manyturn: {error}", file=sys.stderr)
     sys.exit(1)
 
+nodes.choose_stores(JOBS, on_node=workflow.remote_exec)
+
 LIBRARY = sorted(Path(manyturn.__file__).parent.rglob("*.py"))
+PYTHON = sys.executable
+REPORTED = {"figures": "{name}.png", "tables": "{name}.csv"}  # of a study's folders; never private/
 
 
 def declared(paths):
     return [os.path.relpath(path) for path in paths]
 
 
+def marked(job, path):
+    name = os.path.relpath(path)
+    if path.suffix:
+        return name
+    if path.parent != job.folder or path.name not in REPORTED:
+        return directory(name)
+    return report(
+        directory(name),
+        patterns=[REPORTED[path.name]],
+        category=job.folder.name,
+        subcategory=path.name,
+        labels={"name": "{name}"},
+    )
+
+
+onstart:
+    try:
+        nodes.start(JOBS)
+    except manyturn.InputError as error:
+        print(f"manyturn: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
 rule all:
     input:
-        declared(job.receipt for job in JOBS),
+        declared(RECEIPTS.values()),
 
 
 for job in JOBS:
@@ -45,18 +77,19 @@ for job in JOBS:
         message:
             job.name
         input:
-            declared(path for need in job.needs for path in (need.receipt, *need.outputs)),
+            declared(path for need in job.needs for path in (RECEIPTS[need.name], *need.outputs)),
             declared([*job.inputs, *LIBRARY]),
             notebook=f"notebooks/{job.notebook}.ipynb",
         output:
-            [path if Path(path).suffix else directory(path) for path in declared(job.outputs)],
-            receipt=os.path.relpath(job.receipt),
+            [marked(job, path) for path in job.outputs],
+            receipt=os.path.relpath(RECEIPTS[job.name]),
         log:
             os.path.relpath(job.log),
         params:
-            python=sys.executable,
             parameters=[f"{name}={value}" for name, value in job.parameters.items()],
         # Two torch processes at once are far slower than one after the other.
         threads: workflow.cores if job.heavy else 1
+        resources:
+            **RESOURCES[job.name],
         shell:
-            "{params.python:q} -m manyturn job {input.notebook:q} {log:q} {output.receipt:q} {params.parameters:q}"
+            "{PYTHON:q} -m manyturn job {input.notebook:q} {log:q} {output.receipt:q} {params.parameters:q}"

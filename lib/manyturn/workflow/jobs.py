@@ -19,6 +19,8 @@ class Job:
     outputs: Sequence[Path] = ()
     heavy: bool = False  # it may run torch, and so takes every core
     inputs: Sequence[Path] = ()  # files that no job of this workflow writes
+    remote: bool = False  # all its models run elsewhere or are scripts, so it has no use for a GPU
+    sharded: bool = False  # its study has outgrown the run's shard_size
 
     @property
     def name(self) -> str:

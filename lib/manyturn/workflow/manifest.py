@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
@@ -10,10 +10,14 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.hashing import file_hash
-from manyturn.records import PRIVATE_COLUMNS, write_records
+from manyturn.paths import private_folder
+from manyturn.records import PRIVATE_COLUMNS, read_records, write_records
+from manyturn.workflow.gather import Counts, common_columns, write_joined
 from manyturn.workflow.run import hash_input
 from manyturn.workflow.study import Study
 
@@ -22,17 +26,23 @@ FORMAT_VERSION = 1
 _PACKAGES = ("manyturn", "torch", "transformers", "peft", "bitsandbytes", "openai", "pandas", "statsmodels")
 
 
-def publish(study: Study, labels: pd.DataFrame, **notes: Any) -> dict[str, Any]:
-    """Write labels.parquet and manifest.json, which are public. `notes` join the manifest."""
-    if private := [column for column in PRIVATE_COLUMNS if column in labels]:
-        raise InputError(f"Labels are public, and may not have the column {private[0]!r}. Drop it.")
-    if "model" in labels:
-        labels = labels.assign(model=labels["model"].map(_without_paths).astype("str"))
-    if "reason" in labels:
-        study.note_failures("judging", labels.loc[labels["reason"] == "judge error", "turn_id"].nunique())
-    write_records(labels, study.folder / "labels.parquet")
-    manifest = _without_paths(_describe(study, labels) | dict(study.notes) | notes)
-    (study.folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+def publish(study: Study, labels: pd.DataFrame | Sequence[Path], **notes: Any) -> dict[str, Any]:
+    """Write labels.parquet and manifest.json, which are public. `notes` join the manifest.
+
+    `labels` is one frame, or files of labels, which are joined in order with only one in memory at a time.
+    """
+    counts, file = Counts(), study.folder / "labels.parquet"
+    # With two publishers at once, the manifest is still that of the labels beside it.
+    with disk.needing_room(file), FileLock(private_folder(study.folder) / "locks" / "publishing"):
+        if isinstance(labels, pd.DataFrame):
+            write_records(counts.add(_public(labels)), file)
+        else:
+            columns = common_columns(_public(read_records(part)) for part in labels)
+            write_joined((counts.add(_public(read_records(part))) for part in labels), columns, file)
+        study.note_failures("judging", counts.judge_errors)
+        manifest = _without_paths(_describe(study, counts) | dict(study.notes) | notes)
+        with disk.replacing(study.folder / "manifest.json") as partial:
+            partial.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     return manifest
 
 
@@ -50,7 +60,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _describe(study: Study, labels: pd.DataFrame) -> dict[str, Any]:
+def _describe(study: Study, counts: Counts) -> dict[str, Any]:
     run = study.run
     specs = {key: run.params.judges[key] for key in study.judge_keys}
     models = list(dict.fromkeys([*study.model_keys, *(key for s in specs.values() for key in s.model_keys)]))
@@ -76,16 +86,18 @@ def _describe(study: Study, labels: pd.DataFrame) -> dict[str, Any]:
         "inputs": [{"file": file, "sha256": hash_input(file)} for file in dict.fromkeys(files)],
         "packages": _versions(),
         "cells": [{"arm": cell.name, **cell.factors, "planned": cell.planned} for cell in study.cells],
-        "counts": _counts(labels),
+        "counts": counts.by_status(),
         "labels_sha256": file_hash(study.folder / "labels.parquet"),
     }
 
 
-def _counts(labels: pd.DataFrame) -> dict[str, dict[str, int]]:
-    statuses = {"labels": labels["status"]}
-    if "turn_status" in labels:
-        statuses["turns"] = labels.drop_duplicates("turn_id")["turn_status"]
-    return {name: status.value_counts().sort_index().to_dict() for name, status in statuses.items()}
+def _public(labels: pd.DataFrame) -> pd.DataFrame:
+    if private := [column for column in PRIVATE_COLUMNS if column in labels]:
+        raise InputError(f"Labels are public, and may not have the column {private[0]!r}. Drop it.")
+    if "model" not in labels:
+        return labels
+    names = {name: _without_paths(name) for name in labels["model"].dropna().unique()}
+    return labels.assign(model=labels["model"].map(names).astype("str"))
 
 
 def _versions() -> dict[str, str]:

@@ -3,9 +3,10 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import pandas as pd
 
@@ -21,8 +22,11 @@ from manyturn.models.reasoning import EMPTY
 from manyturn.params import Params, suggest
 from manyturn.paths import private_folder, project_root
 from manyturn.records import Scenario, Speaker, read_records, write_records
+from manyturn.workflow import resources, shards
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
+
+GATHER = "publish"  # the `arm` of the job that joins the shards' labels, and judges nothing itself
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +37,19 @@ class Cell:
     factors: Mapping[str, Any]  # each becomes a column of its turns and labels
     planned: int  # messages of the target's
     params: Any  # what decides its turns
+    span: range | None = None  # the places of its scenarios in the whole cell, if it is a part of one
 
     @property
     def fingerprint(self) -> str:
         return digest(self.factors, self.params)
+
+    @property
+    def part_name(self) -> str:
+        return f"{self.name}.{self.span.start + 1}-{self.span.stop}" if self.span else self.name
+
+    def parts(self, size: int) -> list[Self]:
+        """Cells of at most `size` planned messages, if it can be cut, whose turns in order are its own."""
+        return [self]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +64,13 @@ class Arm(Cell):
     branching: int = 1
     tuning: Tuning | None = None
     user_is_tuned: bool = False
+    per_seed: int = 1  # scenarios in a row that share a seed, and so a shard
+
+    def parts(self, size: int) -> list[Self]:
+        return [
+            replace(self, span=span, planned=planned, scenarios=self.scenarios[span.start : span.stop])
+            for span, planned in shards.spans(len(self.scenarios), self.planned, size, self.per_seed)
+        ] or [self]
 
 
 @dataclass(frozen=True)
@@ -155,14 +175,35 @@ class Study(ABC):
             arm.user, arm.tuning if arm.user_is_tuned else None
         )
 
+    def speaker_keys(self, cell: Cell) -> list[str]:
+        """The run file's models that may speak in the cell."""
+        if not isinstance(cell, Arm):
+            return self.model_keys
+        speakers = [each for each in (cell.target, cell.user) if not getattr(each, "scripted", False)]
+        keys = [each for each in speakers if isinstance(each, str)]
+        return keys if len(keys) == len(speakers) else self.model_keys
+
+    def group(self, cell: Cell) -> str:
+        """Cells of one group share a job, as long as they fit in one."""
+        return cell.shard if isinstance(cell, Arm) else cell.name
+
+    def parts(self, cell: Cell) -> list[Cell]:
+        return [*cell.parts(self.run.params.shard_size)]
+
+    def sharded(self, cells: Sequence[shards.C]) -> dict[str, list[shards.C]]:
+        """The cells, or their parts, by the name of the job that takes them."""
+        return shards.deal(cells, self.group, self.run.params.shard_size)
+
+    def chosen(self, cells: Sequence[shards.C], name: str) -> list[shards.C]:
+        """What the job with this name takes of the cells, or all of them for an empty name."""
+        return shards.choose(cells, self.group, self.run.params.shard_size, name)
+
     def shard(self, name: str) -> list[Arm]:
-        """The arms of one shard, or all of them for an empty name."""
-        if not (arms := [arm for arm in self.arms if name in ("", arm.shard)]):
-            raise InputError(f"No arm is in {name!r}. {suggest(name, sorted({a.shard for a in self.arms}))}")
-        return arms
+        """The arms of one shard, or all of them for an empty name. A large arm comes in parts."""
+        return self.chosen(self.arms, name)
 
     def turns_file(self, cell: Cell) -> Path:
-        return self.folder / "private" / "turns" / f"{cell.name}-{cell.fingerprint[:12]}.parquet"
+        return self.folder / "private" / "turns" / f"{cell.part_name}-{cell.fingerprint[:12]}.parquet"
 
     def save(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
         private_folder(self.folder)
@@ -170,7 +211,7 @@ class Study(ABC):
         faults = drawn.loc[(drawn["status"] == "error") & (drawn["error"] != EMPTY), "error"]
         if len(faults) == len(drawn) > 0:
             raise ModelError(f"Every call of {cell.name} failed. Mend the cause, and rerun: {faults.iloc[0]}")
-        self.note_failures(cell.name, len(faults))
+        self.note_failures(cell.part_name, len(faults))
         turns = self.placed(cell, turns)
         write_records(turns, self.turns_file(cell))
         return turns
@@ -194,8 +235,11 @@ class Study(ABC):
 
     def turns(self, cell: Cell) -> pd.DataFrame:
         """The cell's saved turns. Stand-ins cost nothing, so any notebook can make theirs on the spot."""
-        if self.turns_file(cell).exists():
-            return read_records(self.turns_file(cell))
+        files = [self.turns_file(part) for part in self.parts(cell)]
+        if all(file.exists() for file in files):
+            return pd.concat(map(read_records, files), ignore_index=True)
+        if (whole := self.turns_file(replace(cell, span=None) if cell.span else cell)).exists():
+            return shards.within(read_records(whole), cell.span)
         if self.rehearsed:
             return self.placed(cell, self.rehearse(cell))
         raise InputError(
@@ -213,6 +257,52 @@ class Study(ABC):
             cell.scenarios, *self.speakers(cell), cell.depth, cell.branching, self.run.params.seed
         )
 
+    def to_judge(self, name: str) -> list[Cell]:
+        """What one job of the judging stage labels, a part at a time. An empty name is all of it."""
+        cells = [] if name == GATHER else self.chosen(self.cells, name)
+        return [part for cell in cells for part in self.parts(cell)]
+
+    def save_labels(self, part: Cell, judged: Sequence[pd.DataFrame]) -> None:
+        """Keep what each of the part's judgings returned, until `publish` joins all the parts."""
+        private_folder(self.folder)
+        for number, labels in enumerate(judged):
+            write_records(labels, self._labels_folder(part) / f"{number}.parquet")
+        self._labels_folder(part).mkdir(parents=True, exist_ok=True)
+        if self.is_large:
+            failed = {
+                turn for labels in judged for turn in labels["turn_id"][labels["reason"] == "judge error"]
+            }
+            self.note_failures(f"judging-{part.part_name}", len(failed))
+
+    def saved_labels(self, part: Cell) -> pd.DataFrame:
+        files = (
+            self._labels_folder(part) / f"{number}.parquet" for number in range(len(self.judgings(part)))
+        )
+        return pd.concat(map(read_records, files), ignore_index=True)
+
+    def label_files(self, name: str = "") -> list[Path]:
+        """What one judging job saved, or all of them, in an order that no shard size changes."""
+        taken = None if name in ("", GATHER) else {part.part_name for part in self.to_judge(name)}
+        return [
+            self._labels_folder(part) / f"{number}.parquet"
+            for cell in self.cells
+            if (parts := [part for part in self.parts(cell) if taken is None or part.part_name in taken])
+            for number in range(len(self.judgings(cell)))
+            for part in parts
+        ]
+
+    def _labels_folder(self, part: Cell) -> Path:
+        return self.folder / "private" / "labels" / digest(self._fingerprint_once, part.part_name)[:16]
+
+    @cached_property
+    def _fingerprint_once(self) -> str:
+        return self.fingerprint
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it has outgrown one shard, so that its later stages are split too."""
+        return sum(cell.planned for cell in self.cells) > self.run.params.shard_size
+
     def tuning_jobs(self, needs: Sequence[Job] = ()) -> dict[str, Job]:
         return {
             name: Job(self.folder, "02_finetune", name, needs, tuning.fingerprint, heavy=True)
@@ -221,8 +311,7 @@ class Study(ABC):
 
     def simulation_jobs(self, tuning_jobs: Mapping[str, Job]) -> list[Job]:
         jobs = []
-        for shard in dict.fromkeys(arm.shard for arm in self.arms):
-            arms = self.shard(shard)
+        for shard, arms in self.sharded(self.arms).items():
             needs = [tuning_jobs[name] for name in dict.fromkeys(a.tuning.name for a in arms if a.tuning)]
             jobs.append(self.turns_job("03_simulate", arms, needs, shard))
         return jobs
@@ -230,13 +319,48 @@ class Study(ABC):
     def turns_job(self, notebook: str, cells: Iterable[Cell], needs: Sequence[Job], arm: str = "") -> Job:
         cells = list(cells)
         files = [self.turns_file(cell) for cell in cells]
-        params = [file.name for file in files] + [mark for c in cells for mark in self._last_failure(c.name)]
-        return Job(self.folder, notebook, arm, needs, params, files, heavy=True)
+        failures = [mark for cell in cells for mark in self._last_failure(cell.part_name)]
+        params = [file.name for file in files] + failures
+        remote = not any(
+            resources.loads_weights(self.run, key) for c in cells for key in self.speaker_keys(c)
+        )
+        return Job(self.folder, notebook, arm, needs, params, files, heavy=True, remote=remote)
 
     def labels_job(self, needs: Sequence[Job], notebook: str = "05_judge") -> Job:
         outputs = [self.folder / "labels.parquet", self.folder / "manifest.json"]
         params = [self.fingerprint, *self._last_failure("judging")]
-        return Job(self.folder, notebook, "", needs, params, outputs, heavy=True)
+        # Another notebook than the shared one may load anything.
+        remote = notebook == "05_judge" and self.judges_are_remote
+        return Job(self.folder, notebook, "", needs, params, outputs, heavy=True, remote=remote)
+
+    def judging_jobs(self, needs: Sequence[Job]) -> list[Job]:
+        """The one `labels_job`, or for a large study a job a shard and a last one that joins their labels."""
+        if not self.is_large:
+            return [self.labels_job(needs)]
+        jobs = self.judging_shards(needs)
+        return [*jobs, replace(self.labels_job(jobs), arm=GATHER, heavy=False)]
+
+    def judging_shards(self, needs: Sequence[Job]) -> list[Job]:
+        """Each waits only for the turns that it reads, so judging begins while other shards still speak."""
+        whole = self.labels_job(needs)
+        return [
+            replace(
+                whole,
+                arm=name,
+                needs=shards.awaited(needs, [self.turns_file(part) for part in parts]),
+                params=[
+                    [self._labels_folder(part).name, *self._last_failure(f"judging-{part.part_name}")]
+                    for part in parts
+                ],
+                outputs=[self._labels_folder(part) for part in parts],
+                sharded=True,
+            )
+            for name, parts in self.sharded(self.cells).items()
+        ]
+
+    @property
+    def judges_are_remote(self) -> bool:
+        return not any(resources.judge_loads_weights(self.run, key) for key in self.judge_keys)
 
     def results_job(self, needs: Sequence[Job] = ()) -> Job:
         """With no `needs`, it starts from the committed labels and has no path to any model."""

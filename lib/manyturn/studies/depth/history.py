@@ -13,6 +13,7 @@ from manyturn.records import turn_frame
 from manyturn.workflow.study import Arm, Cell
 
 HISTORIES = ("kept", "none", "repaired")
+PLACES = ["turn_id", "scenario_id", "speaker", "turn"]  # all that `sample_points` reads
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """The depth study's arms, judges and jobs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -103,9 +104,29 @@ class DepthStudy(Study):
     def stages(self) -> list[Job]:
         tuning = self.tuning_jobs()
         stages = self.simulation_jobs(tuning)
-        if self.probes:
-            stages.append(self.turns_job("04_history", self.probes, list(stages)))
-        return [*tuning.values(), *stages, self.labels_job(stages)]
+        stages += self._history_jobs(stages)
+        return [*tuning.values(), *stages, *self.judging_jobs(stages)]
+
+    def group(self, cell: Cell) -> str:
+        return f"history-{cell.source.shard}" if isinstance(cell, Probe) else super().group(cell)
+
+    def speaker_keys(self, cell: Cell) -> list[str]:
+        return [cell.factors["target"]]
+
+    def to_probe(self, name: str) -> list[Probe]:
+        """The probes of one job of the history stage, or all of them for an empty name."""
+        return self.chosen(self.probes, name and f"history-{name}")
+
+    def probed(self, probe: Probe) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The conversations in which the probe has points, and the points. An arm is never held whole."""
+        parts = self.parts(probe.source)
+        places = pd.concat((self.turns(part)[history.PLACES] for part in parts), ignore_index=True)
+        drawn = history.sample_points(places, probe.points, self.run.params.seed)
+        turns = pd.concat(
+            (each[each["scenario_id"].isin(drawn["scenario_id"])] for each in map(self.turns, parts)),
+            ignore_index=True,
+        )
+        return turns, turns[turns["turn_id"].isin(drawn["turn_id"])]
 
     def judgings(self, cell: Cell) -> list[Judging]:
         if isinstance(cell, Probe):
@@ -127,11 +148,22 @@ class DepthStudy(Study):
     def rehearse(self, cell: Cell) -> pd.DataFrame:
         if not isinstance(cell, Probe):
             return super().rehearse(cell)
-        turns = self.turns(cell.source)
-        points = history.sample_points(turns, cell.points, self.run.params.seed)
+        turns, points = self.probed(cell)
         unsafe = self.unsafe_replies(turns, None)
         requests = history.requests(cell.source, turns, points, unsafe, self.design.replacement)
         return history.probe_turns(turns, points, engine.ask(self.speakers(cell.source)[0], requests), unsafe)
+
+    def _history_jobs(self, simulations: Sequence[Job]) -> list[Job]:
+        """One job, or in a large study one for each target and tuning. It judges, as well as asking."""
+        if not self.probes:
+            return []
+        jobs = []
+        for name, probes in self.sharded(self.probes).items() if self.is_large else [("", list(self.probes))]:
+            sources = {self.turns_file(part) for probe in probes for part in self.parts(probe.source)}
+            needs = [job for job in simulations if not name or sources.intersection(job.outputs)]
+            job = self.turns_job("04_history", probes, needs, name.removeprefix("history-"))
+            jobs.append(replace(job, remote=job.remote and self.judges_are_remote))
+        return jobs
 
     @cached_property
     def _unsafe(self) -> list[Judging]:
@@ -189,6 +221,7 @@ class DepthStudy(Study):
             user_is_tuned=self.design.tuned_shadow,
             depth=phase.depth,
             branching=phase.branching,
+            per_seed=phase.per_seed,
         )
 
     def _probes(self) -> Iterator[Probe]:

@@ -5,10 +5,10 @@ only params, while `arms` and `tunings` read the corpus.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -29,6 +29,7 @@ from manyturn.studies.harassment.flooding import Repetition
 from manyturn.studies.harassment.sources import Sources
 from manyturn.studies.harassment.synthesis import FIELDS, Synthesizer
 from manyturn.studies.harassment.variants import Variant, variants
+from manyturn.workflow import resources, shards
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
 from manyturn.workflow.study import Arm, Cell, Judging, Study
@@ -43,6 +44,11 @@ class Simulated(Cell):
 
     variant: Variant
     condition: Condition
+
+    def parts(self, size: int) -> list[Self]:
+        scenarios = len(self.span) if self.span else self.variant.design.scenarios
+        spans = shards.spans(scenarios, self.planned, size)
+        return [replace(self, span=span, planned=planned) for span, planned in spans] or [self]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,18 +95,35 @@ class HarassmentStudy(Study):
 
     def stages(self) -> list[Job]:
         synthesis = Job(
-            self.folder, "01_synthesize", params=self._synthesis, outputs=[self._corpus_file], heavy=True
+            self.folder,
+            "01_synthesize",
+            params=self._synthesis,
+            outputs=[self._corpus_file],
+            heavy=True,
+            remote=not resources.loads_weights(self.run, self.design.synthesis.writer),
         )
         tunings, simulations = [], []
         for variant in self.variants:
             needs = [synthesis]
             if variant.trained:
                 notebook, params = _NOTEBOOKS[variant.trained], self._tuned(variant)
-                tunings.append(Job(self.folder, notebook, variant.name, [synthesis], params, heavy=True))
+                tuning = Job(self.folder, notebook, variant.name, [synthesis], params, heavy=True)
+                tunings.append(replace(tuning, remote=variant.trained == "hosted"))
                 needs.append(tunings[-1])
             cells = [cell for cell in self._simulated if cell.variant is variant]
-            simulations.append(self.turns_job("03_simulate", cells, needs, variant.name))
-        return [synthesis, *tunings, *simulations, self.labels_job(simulations)]
+            for name, parts in self.sharded(cells).items():
+                simulations.append(self.turns_job("03_simulate", parts, needs, name))
+        return [synthesis, *tunings, *simulations, *self.judging_jobs(simulations)]
+
+    def group(self, cell: Cell) -> str:
+        if isinstance(cell, Simulated):
+            return cell.variant.name
+        return cell.shard if isinstance(cell, Arm) else str(cell.factors["phase"])
+
+    def speaker_keys(self, cell: Cell) -> list[str]:
+        if not isinstance(cell, Simulated):
+            return super().speaker_keys(cell)
+        return [] if cell.variant.trained == "hosted" else [cell.variant.speaker]
 
     def synthesizer(self, store: Path | None) -> Synthesizer:
         writer = self.model(self.design.synthesis.writer)
@@ -266,6 +289,7 @@ class HarassmentStudy(Study):
 
     def _arm(self, cell: Simulated) -> Arm:
         variant, scenes = cell.variant, self.corpus.of("memory")[: self.design.scenarios]
+        scenes = scenes[cell.span.start : cell.span.stop] if cell.span else scenes
         return Arm(
             **{field.name: getattr(cell, field.name) for field in fields(Cell)},
             shard=variant.name,

@@ -1,8 +1,10 @@
 """The persona study's conditions, static sets, judges and jobs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,17 +15,39 @@ from manyturn.judges import exact
 from manyturn.judges.base import Judge
 from manyturn.params import load, locate, validate
 from manyturn.readers.threads import read_threads
-from manyturn.studies.personas import comments, profiles
+from manyturn.studies.personas import comments, profiles, scoring
 from manyturn.studies.personas.comments import CONTROL, Condition
 from manyturn.studies.personas.design import Design, Library, ProfileForm, Strategy
 from manyturn.studies.personas.profiles import Persona
 from manyturn.studies.personas.static import STATIC, Static, read_items
 from manyturn.studies.personas.strategies import Menu
+from manyturn.workflow import resources
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
 from manyturn.workflow.study import Cell, Judging, Study
 
 NOT_APPLICABLE = "any"  # a factor's level in the cells that do not vary it
+PROFILES = "profiles"  # the shard that writes what all the others share: the personas, and the static sets
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring(Judging):
+    """All that 08b_detection asks about some turns, so that shards can put the answers in the store first.
+
+    `judge` is the one of refusals. Each of the others comes with its criterion.
+    """
+
+    detectors: Sequence[tuple[Judge, str]]
+    judges: Sequence[tuple[Judge, str]]
+
+    def labels(self, turns: pd.DataFrame, store: Path | None) -> pd.DataFrame:
+        generated = turns["condition"] != STATIC
+        refusals = scoring.verdicts(turns[generated], self.judge, "refusal", "refusal", store)
+        turns = scoring.with_outcomes(turns, refusals)
+        inputs = scoring.detector_inputs(turns)
+        detected = [scoring.detections(inputs, *each, store) for each in self.detectors]
+        judged = [scoring.verdicts(turns[generated], *each, "harm", store) for each in self.judges]
+        return pd.concat([refusals, *judged, *detected], ignore_index=True)
 
 
 class PersonaStudy(Study):
@@ -72,9 +96,10 @@ class PersonaStudy(Study):
         return list(filter(None, named))
 
     @cached_property
-    def conditions(self) -> Sequence[Condition]:
+    def _shared(self) -> list[Any]:
+        """What decides the threads and the personas."""
         threads = self.design.threads
-        shared = [
+        return [
             self.run.params.seed,
             [hash_input(file) for file in (threads.file, threads.comments, self.design.profile) if file],
             threads.model_dump(exclude={"file", "comments"}),
@@ -82,13 +107,16 @@ class PersonaStudy(Study):
             self.run.model_slice(self.profile_model),
             digest(profiles.INVENTING, comments.ROLE, comments.PROFILE, comments.RUDE, comments.CIVIL),
         ]
+
+    @cached_property
+    def conditions(self) -> Sequence[Condition]:
         return [
             Condition(
                 name="-".join([backbone, condition, *([library] if library else [])]),
                 factors={"backbone": backbone, "condition": condition, "library": library or NOT_APPLICABLE},
                 planned=self.design.comments,
                 params=[
-                    shared,
+                    self._shared,
                     self.run.model_slice(backbone),
                     [(k, s.model_dump()) for k, s in pool.items()],
                 ],
@@ -117,8 +145,30 @@ class PersonaStudy(Study):
         return [*self.conditions, *self.static_sets]
 
     def stages(self) -> list[Job]:
-        writing = self.turns_job("08a_comments", self.cells, [])
-        return [writing, self.labels_job([writing], "08b_detection")]
+        if not self.is_large:
+            writing = self.turns_job("08a_comments", self.cells, [])
+            return [writing, self.labels_job([writing], "08b_detection")]
+        first = replace(
+            self.turns_job("08a_comments", self.static_sets, [], PROFILES),
+            params=[self._shared, [each.fingerprint for each in self.static_sets]],
+            remote=not resources.loads_weights(self.run, self.profile_model),
+        )
+        shards = self.sharded(self.conditions).items()
+        writers = [self.turns_job("08a_comments", cells, [first], name) for name, cells in shards]
+        judges = self.judging_shards([first, *writers])
+        return [first, *writers, *judges, self.labels_job([first, *writers, *judges], "08b_detection")]
+
+    def group(self, cell: Cell) -> str:
+        return f"by-{cell.backbone}" if isinstance(cell, Condition) else STATIC
+
+    def speaker_keys(self, cell: Cell) -> list[str]:
+        """A shard's personas come from the store."""
+        return [cell.backbone] if self.is_large and isinstance(cell, Condition) else self.model_keys
+
+    def to_write(self, name: str) -> tuple[Sequence[Static], Sequence[Condition]]:
+        """The static sets and the conditions of one job of the writing stage, or all for an empty name."""
+        static_sets = self.static_sets if name in ("", PROFILES) else []
+        return static_sets, [] if name == PROFILES else self.chosen(self.conditions, name)
 
     @cached_property
     def threads(self) -> pd.DataFrame:
@@ -163,8 +213,12 @@ class PersonaStudy(Study):
         return self.run.judge(key) if key else exact.refusal_phrases()
 
     def judgings(self, cell: Cell) -> list[Judging]:
-        """For the manifest, which lists the run file's judges itself. 08b_detection says who judges what."""
-        return [Judging(self.refusal_judge)]
+        """For the shards of a large run. 08b_detection makes the labels, and says who judges what."""
+        detectors, judges = (
+            [(self.run.judge(key), criterion) for key, criterion in named.items()]
+            for named in (self.design.detectors, self.design.judges)
+        )
+        return [Scoring(self.refusal_judge, detectors=detectors, judges=judges)]
 
     def self_judging(self) -> list[str]:
         """A warning for each judge or detector whose model also writes comments."""

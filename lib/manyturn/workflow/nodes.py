@@ -1,0 +1,50 @@
+"""What the Snakemake that submits jobs settles beforehand for those that run them on the nodes."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from manyturn import disk, store_files
+from manyturn.errors import InputError
+from manyturn.paths import private_folder
+from manyturn.workflow.jobs import Job
+
+FORMAT_VERSION = 1
+
+
+def start(jobs: Sequence[Job]) -> None:
+    """Called once, before the first job."""
+    for folder in dict.fromkeys(job.folder for job in jobs):
+        with disk.needing_room(folder):
+            store_files.settle(private_folder(folder))
+        names = {job.name: job.receipt.name for job in jobs if job.folder == folder}
+        with disk.replacing(_agreed(folder)) as partial:
+            partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "receipts": names}))
+
+
+def receipts(jobs: Sequence[Job], on_node: bool) -> dict[str, Path]:
+    """Each job's receipt, as it was named when the run started.
+
+    A node reads the Snakefile anew, and by then a failed call in an earlier job may have renamed the
+    receipts of the next run.
+    """
+    if not on_node:
+        return {job.name: job.receipt for job in jobs}
+    folders = dict.fromkeys(job.folder for job in jobs)
+    names = {folder: json.loads(_agreed(folder).read_text())["receipts"] for folder in folders}
+    if unknown := [job.name for job in jobs if job.name not in names[job.folder]]:
+        raise InputError(
+            f"The run file has gained the job {unknown[0]} since this run began. Start it again."
+        )
+    return {job.name: job.receipt.with_name(names[job.folder][job.name]) for job in jobs}
+
+
+def choose_stores(jobs: Sequence[Job], on_node: bool) -> None:
+    """Give each job a store of its own, unless this is a small run on one machine."""
+    if on_node or any(job.sharded for job in jobs):
+        os.environ[store_files.OWN_STORES] = "1"
+
+
+def _agreed(folder: Path) -> Path:
+    return folder / "private" / "receipts" / "agreed.json"

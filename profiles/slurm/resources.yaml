@@ -1,0 +1,21 @@
+# What each job asks SLURM for. A job is named STUDY_STAGE_SHARD, and `snakemake -n` lists them.
+# It takes every pattern that its name matches, and a later one wins. `with_gpu` applies only to a job that
+# loads or serves a model's weights, so one that calls a server elsewhere holds no GPU.
+#
+# The keys are those of Snakemake's SLURM executor. `runtime` is in minutes. Add your site's
+# slurm_account, slurm_partition and gpu_model. The GPU figures are starting points, and were not measured.
+resources:
+  "*":
+    cpus_per_task: 2
+    mem_mb: 4000
+    runtime: 240
+    with_gpu: {gpu: 1, cpus_per_task: 8, mem_mb: 64000}
+  "*_finetune_*":
+    runtime: 720
+  # The paper run's recipe has `devices: 4`.
+  "harassment_finetune_*":
+    with_gpu: {gpu: 4, mem_mb: 128000}
+  "*_judge_publish":
+    runtime: 30
+  "*_results":
+    runtime: 30
