@@ -60,7 +60,7 @@ def connect(path: Path, options: str = "", timeout: float = 60) -> sqlite3.Conne
 def connect_alone(path: Path) -> sqlite3.Connection:
     """Keeps other processes out, and so can index the log in its own memory."""
     path.parent.mkdir(exist_ok=True)
-    return connect(path, "vfs=unix-excl")
+    return connect(path, "vfs=unix-excl" if os.name == "posix" else "")
 
 
 @contextmanager
