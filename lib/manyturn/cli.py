@@ -53,7 +53,9 @@ def _refresh(options: argparse.Namespace) -> None:
 
 
 def _job(options: argparse.Namespace) -> None:
+    from manyturn.store_files import running
     from manyturn.workflow.notebooks import run_job
 
     parameters = dict(parameter.split("=", 1) for parameter in options.parameters)
-    run_job(options.notebook, options.log, options.receipt, parameters)
+    with running(options.log.parent.parent, options.log.stem):
+        run_job(options.notebook, options.log, options.receipt, parameters)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from manyturn import disk
 from manyturn.errors import InputError
 
 FORMAT_VERSION = 1
@@ -91,10 +92,8 @@ def write_records(frame: pd.DataFrame, path: Path) -> None:
     """Write turns or labels as Parquet, whole or not at all."""
     versioned = frame.reset_index(drop=True)
     versioned.attrs = {"format_version": FORMAT_VERSION}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".partial")
-    versioned.to_parquet(partial, compression="zstd", index=False)
-    partial.replace(path)
+    with disk.replacing(path) as partial:
+        versioned.to_parquet(partial, compression="zstd", index=False)
 
 
 def read_records(path: Path) -> pd.DataFrame:

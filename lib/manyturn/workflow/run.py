@@ -14,7 +14,7 @@ from manyturn.judges.base import Judge
 from manyturn.judges.specs import JudgeSpec
 from manyturn.models.hub import adapter_hash, folder_hash
 from manyturn.models.settings import Settings, is_remote
-from manyturn.params import Name, Params, locate, read_yaml, suggest, validate
+from manyturn.params import Count, Name, Params, locate, read_yaml, suggest, validate
 from manyturn.paths import project_root
 
 Evidence = Literal["measured", "simulated"]
@@ -27,6 +27,7 @@ class RunFile(Params):
     format_version: Literal[1] = 1
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
     evidence: Evidence = "measured"
+    shard_size: Count = 25_000  # the most replies of the target's that one job holds or judges
     models: dict[Name, Settings] = Field(default_factory=dict)
     judges: dict[Name, JudgeSpec] = Field(default_factory=dict)
     studies: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
