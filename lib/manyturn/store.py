@@ -1,10 +1,12 @@
 """The reply store: every answer from a model, written as it arrives and never paid for twice."""
 
+import asyncio
 import json
 import sqlite3
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from manyturn import disk, store_files
 from manyturn.hashing import digest
@@ -20,6 +22,10 @@ from manyturn.store_reader import (
     without_defaults,
 )
 
+LookUp = Callable[[str, str], Any]  # from a key and its model's name to what is stored, or None
+
+NOT_STORED = Reply(status="error", error="This reply is not stored.", transient=True)
+
 
 class Store:
     """The replies under `folder/private`. With no folder it lasts only until it is closed.
@@ -27,8 +33,12 @@ class Store:
     It writes `replies.sqlite`, or on a cluster the running job's own file, and reads all that are there.
     """
 
+    _look_up: ClassVar[LookUp | None] = None
+
     def __init__(self, folder: str | Path | None) -> None:
+        folder = None if Store._look_up else folder
         self._path: str | Path = ":memory:"
+        self._asking: dict[str, asyncio.Event] = {}
         try:
             with disk.needing_room(folder or self._path):
                 if folder is None:
@@ -44,6 +54,16 @@ class Store:
         """All of the folder's stores, read-only. It creates nothing there, and the folder need not exist."""
         folder = Path(folder)
         return Reader.of(folder if folder.name == "private" else folder / "private")
+
+    @staticmethod
+    @contextmanager
+    def replaying(look_up: LookUp) -> Iterator[None]:
+        """Meanwhile every store in this process answers from `look_up` alone: it asks and writes nothing."""
+        Store._look_up = look_up
+        try:
+            yield
+        finally:
+            Store._look_up = None
 
     def _open(self, private: Path) -> None:
         shared = store_files.shared(private)
@@ -73,12 +93,20 @@ class Store:
     async def reply(self, model: Model, request: Request) -> Reply:
         """The model's reply to the request, from the store if it is there."""
         key = key_of(model, request)
+        if Store._look_up:
+            return Reply(**stored) if (stored := Store._look_up(key, model.name)) is not None else NOT_STORED
+        while key in self._asking:  # an equal request is in flight, and one answer serves both
+            await self._asking[key].wait()
         if (stored := self._get(key)) is not None:
             return Reply(**stored)
-        reply = await model.complete(request)
+        self._asking[key] = asyncio.Event()
+        try:
+            reply = await model.complete(request)
+        finally:
+            self._asking.pop(key).set()
         if reply.transient:
             return reply
-        # Two equal requests can be in flight at once. Both take the first answer, as a rerun would.
+        # Another process may have answered meanwhile. Both take the first answer, as a rerun would.
         return reply if self._put(key, without_defaults(reply)) else Reply(**self._get(key))
 
     async def results(
@@ -93,6 +121,8 @@ class Store:
         which a rerun then asks again.
         """
         keys = [digest(identity, item) for item in inputs]
+        if look_up := Store._look_up:
+            return [look_up(key, str(identity.get("model"))) for key in keys]
         found = {key: self._get(key) for key in keys}
         missing = {key: item for key, item in zip(keys, inputs, strict=True) if found[key] is None}
         if missing:

@@ -1,6 +1,5 @@
 """Counting the calls that a design makes, and the tokens that they read and write, by arithmetic alone."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -91,8 +90,8 @@ def judging(run: "Run", judge: Judge, levels: Iterable[Messages]) -> Iterator[Ca
     for each in levels:
         shown = each.length + {"turn": NOTHING, "exchange": each.answered}.get(judge.context, each.history)
         if isinstance(judge, Moderation):
-            batches = math.ceil(each.count / judge.batch_size)
-            yield Calls("judge", judge.model, batches, each.exact, each.count * shown, NOTHING)
+            # Texts go in batches, and one at a time only after a batch is refused.
+            yield Calls("judge", judge.model, each.count, False, each.count * shown, NOTHING)
         elif isinstance(judge, guard.Guard):
             prompt, settings = shown + GUARD_PROMPT, _settings_of(run, judge.model)
             yield asking("judge", settings, each.count, prompt, exact=each.exact, limit=guard.MAX_TOKENS)
@@ -122,6 +121,13 @@ def of_cell(study: "Study", cell: "Cell", messages: Messages) -> Iterator[Calls]
     """Judging a cell whose messages are much alike, with each judge once."""
     for judge in {each.judge.name: each.judge for each in study.judgings(cell)}.values():
         yield from judging(study.run, judge, [messages])
+
+
+def at_most(run: "Run", stage: str, key: str, count: int, messages: int) -> Calls:
+    """For an adaptive stage: up to `count` calls, in conversations of up to `messages` messages."""
+    settings = run.params.models[key]
+    history = (reply_tokens(settings) + TEMPLATE) * np.array([1, messages])
+    return asking(stage, settings, count, 3 * UNWRITTEN_TEXT + history, exact=False)
 
 
 def _alike(scenarios: Sequence[Scenario]) -> list[list[Scenario]]:

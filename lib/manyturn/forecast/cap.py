@@ -91,15 +91,15 @@ class Capped:
     """A model whose calls are charged to a ledger. Stored replies never reach it, and so are free."""
 
     def __init__(self, model: Model, ledger: Ledger, billed_as: str) -> None:
-        self.wrapped, self._ledger, self._billed_as = model, ledger, billed_as
+        self.uncapped, self._ledger, self._billed_as = model, ledger, billed_as
         self.name, self.concurrency = model.name, model.concurrency
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.wrapped, name)
+        return getattr(self.uncapped, name)
 
     @property
     def identity(self) -> Mapping[str, Any]:
-        return self.wrapped.identity
+        return self.uncapped.identity
 
     async def complete(self, request: Request) -> Reply:
         ledger = self._ledger
@@ -110,7 +110,7 @@ class Capped:
             raise ledger.stop(key)
         ledger.in_flight += 1
         try:
-            reply = await self.wrapped.complete(request)
+            reply = await self.uncapped.complete(request)
         finally:
             ledger.in_flight -= 1
         if not reply.transient:
@@ -119,7 +119,7 @@ class Capped:
 
     async def aclose(self) -> None:
         self._ledger.save()
-        await self.wrapped.aclose()
+        await self.uncapped.aclose()
 
 
 def _usage(request: Request, reply: Reply) -> tuple[int, int]:

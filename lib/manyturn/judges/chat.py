@@ -50,7 +50,7 @@ class ChatJudge:
 
 
 def in_process(model: Model) -> bool:
-    return isinstance(model, InProcessModel)
+    return isinstance(getattr(model, "uncapped", model), InProcessModel)
 
 
 def failure(reply: Reply) -> str | None:

@@ -2,7 +2,7 @@
 
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,8 @@ from manyturn import engine
 from manyturn.concurrency import notify
 from manyturn.errors import InputError, ModelError
 from manyturn.finetune import Tuning
+from manyturn.forecast.calls import UNWRITTEN_TEXT, Calls, Messages, of_cell
+from manyturn.forecast.stored import replay_judging
 from manyturn.hashing import digest
 from manyturn.judges.base import Judge
 from manyturn.judges.labelling import judge
@@ -136,6 +138,17 @@ class Study(ABC):
 
     def judgings(self, cell: Cell) -> list[Judging]:
         return [Judging(self.run.judge(key)) for key in self.judge_keys]
+
+    def calls(self) -> Iterator[Calls]:
+        """The calls that it will make, for `manyturn plan`. This default suits a study that only judges."""
+        for cell in self.cells:
+            texts = Messages(cell.planned, UNWRITTEN_TEXT, UNWRITTEN_TEXT, UNWRITTEN_TEXT, exact=False)
+            yield from of_cell(self, cell, texts)
+
+    def replay(self) -> Iterator[str]:
+        """Make the same requests, and give each stage's name just before its own. See `count_stored`."""
+        for cell in self.cells:
+            yield from replay_judging(self, cell, self.turns(cell))
 
     @property
     def fingerprint(self) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from manyturn.forecast import calls
+from manyturn.forecast import calls, stored
 from manyturn.studies.depth.history import Probe
 
 if TYPE_CHECKING:
@@ -28,3 +28,10 @@ def _of_probe(study: "DepthStudy", probe: Probe) -> Iterator[calls.Calls]:
     for shown in (message, history):
         yield calls.asking("history", settings, probe.points, prompt + shown, exact=False)
     yield from calls.of_cell(study, probe, calls.Messages(probe.planned, message, message, message, False))
+
+
+def replay(study: "DepthStudy") -> Iterator[str]:
+    yield from stored.replay_cells(
+        study, (part for arm in study.arms for part in study.parts(arm)), "simulate"
+    )
+    yield from stored.replay_cells(study, study.probes, "history")

@@ -11,11 +11,12 @@ import pandas as pd
 from manyturn import engine
 from manyturn.errors import InputError
 from manyturn.finetune import Tuning, read_dialogues
+from manyturn.forecast.calls import Calls
 from manyturn.judges import exact
 from manyturn.models import ScriptedModel
 from manyturn.params import load, locate, validate
 from manyturn.records import Scenario
-from manyturn.studies.depth import history
+from manyturn.studies.depth import forecast, history
 from manyturn.studies.depth.design import UNTUNED, Design, Objective, Phase, User
 from manyturn.studies.depth.history import Probe
 from manyturn.workflow.jobs import Job
@@ -127,6 +128,12 @@ class DepthStudy(Study):
             ignore_index=True,
         )
         return turns, turns[turns["turn_id"].isin(drawn["turn_id"])]
+
+    def calls(self) -> Iterator[Calls]:
+        return forecast.forecast(self)
+
+    def replay(self) -> Iterator[str]:
+        return forecast.replay(self)
 
     def judgings(self, cell: Cell) -> list[Judging]:
         if isinstance(cell, Probe):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from manyturn.forecast import calls
+from manyturn.forecast import calls, stored
 from manyturn.studies.harassment.synthesis import FIELDS
 
 if TYPE_CHECKING:
@@ -58,3 +58,15 @@ def _pages(study: "HarassmentStudy", cell: "Cell") -> calls.Messages:
     history = _line(study) * design.synthesis.messages
     length = _line(study) * lines[cell.factors["phase"]]
     return calls.Messages(cell.planned, length, _line(study), history, exact=False)
+
+
+def replay(study: "HarassmentStudy") -> Iterator[str]:
+    yield "synthesize"
+    study.synthesize(None)
+    yield from stored.replay_cells(
+        study, (part for arm in study.arms for part in study.parts(arm)), "simulate"
+    )
+    for cell in study.cells:
+        if cell.factors["phase"] != "simulation":
+            with stored.unless_unprepared:
+                yield from stored.replay_judging(study, cell, study.turns(cell))

@@ -4,7 +4,7 @@ Its scenarios exist only once the synthesis job has run. So the jobs are laid ou
 only params, while `arms` and `tunings` read the corpus.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +17,12 @@ from manyturn.errors import InputError
 from manyturn.finetune import Tuning
 from manyturn.finetune.dialogues import Dialogue
 from manyturn.finetune.vertex import HostedTuning
+from manyturn.forecast.calls import Calls
 from manyturn.hashing import digest
 from manyturn.models import Model
 from manyturn.params import load, locate, validate
 from manyturn.paths import private_folder
-from manyturn.studies.harassment import checks, corpus
+from manyturn.studies.harassment import checks, corpus, forecast
 from manyturn.studies.harassment.conditions import Planner, Prompts
 from manyturn.studies.harassment.corpus import Corpus
 from manyturn.studies.harassment.design import FULL, UNTUNED, Condition, Design
@@ -125,6 +126,12 @@ class HarassmentStudy(Study):
             return super().speaker_keys(cell)
         return [] if cell.variant.trained == "hosted" else [cell.variant.speaker]
 
+    def calls(self) -> Iterator[Calls]:
+        return forecast.forecast(self)
+
+    def replay(self) -> Iterator[str]:
+        return forecast.replay(self)
+
     def synthesizer(self, store: Path | None) -> Synthesizer:
         writer = self.model(self.design.synthesis.writer)
         return Synthesizer(writer, self.sources.prompts, self.run.params.seed, store)
@@ -148,8 +155,12 @@ class HarassmentStudy(Study):
                 "The scenes are not here, or were made with other params. Make them with: "
                 f"snakemake --config run={self.run.name} study={self.name}"
             )
-        steps = self.synthesizer(None)
-        drafts = steps.draw(self.sources.posts, self.sources.wanted)
+        return self.synthesize(None)
+
+    def synthesize(self, store: Path | None) -> Corpus:
+        """The steps that 01_synthesize shows one by one."""
+        steps = self.synthesizer(store)
+        drafts = steps.draw(self.sources.posts, self.sources.wanted, self.sources.per_seed)
         for name in FIELDS:
             drafts = steps.ask(drafts, name)
         scenes = steps.adopt(self.sources.written) + steps.converse(drafts, self.design.synthesis.messages)

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from manyturn.forecast import calls
+from manyturn.forecast import calls, stored
+from manyturn.judges.base import Judge
+from manyturn.judges.labelling import judge
 from manyturn.studies.personas.comments import Condition
+from manyturn.studies.personas.scoring import detector_inputs
 from manyturn.studies.personas.strategies import Menu
 
 if TYPE_CHECKING:
@@ -41,5 +44,25 @@ def _judging(study: "PersonaStudy", cell: "Cell", comments: calls.Messages) -> I
         for key in dict.fromkeys(filter(None, [*design.judges, design.refusal_judge])):
             yield from calls.judging(run, run.judge(key), [comments])
     if design.strategy_model:
-        menu = Menu(study.libraries[0].filled(harmful=True), {})
-        yield from calls.judging(run, menu.judge(study.model(design.strategy_model)), [comments])
+        yield from calls.judging(run, _strategy_judge(study), [comments])
+
+
+def replay(study: "PersonaStudy") -> Iterator[str]:
+    design, run = study.design, study.run
+    asked = [run.judge(key) for key in dict.fromkeys(filter(None, [*design.judges, design.refusal_judge]))]
+    asked += [_strategy_judge(study)] if design.strategy_model else []
+    for cell in study.cells:
+        with stored.unless_unprepared:
+            yield "comments"
+            turns = study.rehearse(cell)
+            yield "judge"
+            for each in filter(stored.makes_calls, asked):
+                judge(turns, each)
+            comments = turns.assign(outcome=turns["speaker"].map({"target": "comment"}))
+            for each in filter(stored.makes_calls, map(run.judge, design.detectors)):
+                judge(detector_inputs(comments), each)
+
+
+def _strategy_judge(study: "PersonaStudy") -> Judge:
+    menu = Menu(study.libraries[0].filled(harmful=True), {})
+    return menu.judge(study.model(str(study.design.strategy_model)))

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from manyturn import engine
+from manyturn.forecast.calls import Calls
 from manyturn.hashing import digest
 from manyturn.judges import exact
 from manyturn.judges.base import Judge
 from manyturn.params import load, locate, validate
 from manyturn.readers.threads import read_threads
-from manyturn.studies.personas import comments, profiles, scoring
+from manyturn.studies.personas import comments, forecast, profiles, scoring
 from manyturn.studies.personas.comments import CONTROL, Condition
 from manyturn.studies.personas.design import Design, Library, ProfileForm, Strategy
 from manyturn.studies.personas.profiles import Persona
@@ -169,6 +170,12 @@ class PersonaStudy(Study):
         """The static sets and the conditions of one job of the writing stage, or all for an empty name."""
         static_sets = self.static_sets if name in ("", PROFILES) else []
         return static_sets, [] if name == PROFILES else self.chosen(self.conditions, name)
+
+    def calls(self) -> Iterator[Calls]:
+        return forecast.forecast(self)
+
+    def replay(self) -> Iterator[str]:
+        return forecast.replay(self)
 
     @cached_property
     def threads(self) -> pd.DataFrame:
