@@ -6,16 +6,10 @@ from pathlib import Path
 import pandas as pd
 from IPython.display import HTML, display
 
-DECIMALS = 6  # in the CSV; the last digits of a float differ between machines
+from manyturn.report.latex import escape
 
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "\n": " "}
-_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
+DECIMALS = 6  # in the CSV; the last digits of a float differ between machines
+MAX_TABULAR_ROWS, ROWS_A_PAGE = 1000, 40  # TeX cannot measure a box that is much taller than the first
 
 
 def show(table: pd.DataFrame, decimals: int = 2) -> None:
@@ -62,8 +56,13 @@ def _csv_cell(value: object) -> object:
 
 def _latex(text: pd.DataFrame) -> str:
     header, *rows = (
-        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in [text.columns, *text.to_numpy()]
+        " & ".join(escape(str(cell)) for cell in row) + r" \\" for row in [text.columns, *text.to_numpy()]
     )
     begin = rf"\begin{{tabular}}{{{'l' * len(text.columns)}}}"
-    return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+    pages = [rows]
+    if len(rows) > MAX_TABULAR_ROWS:
+        pages = [rows[start : start + ROWS_A_PAGE] for start in range(0, len(rows), ROWS_A_PAGE)]
+    return "\n".join(
+        "\n".join([begin, r"\hline", header, r"\hline", *page, r"\hline", r"\end{tabular}", ""])
+        for page in pages
+    )
