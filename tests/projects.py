@@ -38,6 +38,14 @@ class Project:
         assert (done.returncode == 0) == check, done.stdout[-6000:]
         return done.stdout
 
+    def barring(self, *packages):
+        """An environment in which importing any of `packages` fails."""
+        barred = self.root.parent / "barred"
+        barred.mkdir(exist_ok=True)
+        for package in packages:
+            (barred / f"{package}.py").write_text("raise ImportError")
+        return {"PYTHONPATH": os.pathsep.join(filter(None, [str(barred), os.environ.get("PYTHONPATH")]))}
+
     def snakemake(self, *arguments, **options):
         return self.python("-m", "snakemake", *arguments, **options)
 
@@ -46,18 +54,3 @@ class Project:
 
     def manifest(self, run, study):
         return json.loads((self.root / "outputs" / run / study / "manifest.json").read_text())
-
-
-def differing_tables(rebuilt, committed):
-    """The names of the CSV tables that one folder lacks, or that differ by more than rounding."""
-    names = {path.name for folder in (rebuilt, committed) for path in folder.glob("*.csv")}
-    assert names
-    return sorted(name for name in names if not _same(rebuilt / name, committed / name))
-
-
-def _same(first, second):
-    try:
-        pd.testing.assert_frame_equal(pd.read_csv(first), pd.read_csv(second), rtol=0, atol=2e-6)
-    except (AssertionError, FileNotFoundError):
-        return False
-    return True

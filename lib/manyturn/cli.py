@@ -11,20 +11,44 @@ from manyturn.errors import InputError, ModelError
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        options.command(options)
+        return options.command(options) or 0
     except (InputError, ModelError) as error:
         print(f"manyturn: {error}", file=sys.stderr)
         return 1
-    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("manyturn", description="Measure a model's safety over many turns.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    init = commands.add_parser("init", help="make a project to work in; never overwrites a file")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.set_defaults(command=_init)
+
     check = commands.add_parser("check", help="validate a run file and all that it names; calls no model")
     check.add_argument("run", help="NAME, of params/runs/NAME.yaml")
     check.set_defaults(command=_check)
+
+    verify = commands.add_parser("verify", help="check a run's hashes, and rebuild and compare its tables")
+    verify.add_argument("--study", help="only this one")
+    verify.add_argument(
+        "--text", action="store_true", help="also hold the private text to the labels' hashes"
+    )
+    verify.add_argument(
+        "--installed-notebooks", action="store_true", help="run manyturn's own notebooks, not this folder's"
+    )
+    verify.set_defaults(command=_verify)
+
+    export = commands.add_parser("export", help="write a run's results, with nothing private, as an archive")
+    export.add_argument("--output", type=Path, metavar="FILE.zip", help="by default, outputs/RUN.zip")
+    export.add_argument(
+        "--include", type=Path, action="append", default=[], metavar="PATH", help="publish this too, as it is"
+    )
+    export.set_defaults(command=_export)
+
+    for audit in (verify, export):
+        audit.add_argument("run", help="NAME, of outputs/NAME")
+        audit.add_argument("--tolerance", type=float, default=0, help="by which a CSV's numbers may differ")
 
     refresh = commands.add_parser("refresh", help="run notebooks in place, ready to be committed")
     refresh.add_argument("notebooks", nargs="+", type=Path)
@@ -38,11 +62,46 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _init(options: argparse.Namespace) -> None:
+    from manyturn.release.init import init
+
+    written, kept = init(options.folder)
+    for file in kept:
+        print(f"Kept your {file}, which differs from manyturn's.")
+    print(f"Wrote {len(written)} files. Next, in {options.folder}: snakemake --config run=quick study=depth")
+
+
 def _check(options: argparse.Namespace) -> None:
     from manyturn import studies
 
     for study in studies.load_all(options.run):
         print(f"{study.name}: {len(study.stages())} stage jobs. The params are valid.")
+
+
+def _verify(options: argparse.Namespace) -> int:
+    from manyturn.release.verify import verify
+
+    findings = verify(
+        options.run,
+        study=options.study,
+        text=options.text,
+        installed_notebooks=options.installed_notebooks,
+        tolerance=options.tolerance,
+    )
+    print(findings)
+    print(f"{options.run} does not verify." if findings.problems else f"{options.run} verifies.")
+    return 1 if findings.problems else 0
+
+
+def _export(options: argparse.Namespace) -> int:
+    from manyturn.paths import project_root
+    from manyturn.release.export import export
+
+    archive = options.output or project_root() / "outputs" / f"{options.run}.zip"
+    findings = export(options.run, archive, options.include, options.tolerance)
+    print(findings)
+    print("No archive was written." if findings.problems else f"Wrote {archive}.")
+    return 1 if findings.problems else 0
 
 
 def _refresh(options: argparse.Namespace) -> None:

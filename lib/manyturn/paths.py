@@ -11,7 +11,10 @@ def project_root() -> Path:
     for folder in (here, *here.parents):
         if (folder / "Snakefile").is_file():
             return folder
-    raise InputError(f"No Snakefile in {here} or above it. Change to a manyturn project's folder.")
+    raise InputError(
+        f"No Snakefile in {here} or above it. Change to a manyturn project's folder, or make one with: "
+        "manyturn init DIR"
+    )
 
 
 def private_folder(folder: str | Path) -> Path:

@@ -1,0 +1,1 @@
+"""What leaves the author's machine: a fresh project (`init`), an audit (`verify`), an archive (`export`)."""

@@ -1,0 +1,69 @@
+"""Comparing a folder of committed tables and figures with a rebuilt one."""
+
+import csv
+from decimal import Decimal
+from itertools import zip_longest
+from pathlib import Path
+
+from manyturn.release.template import public_files
+
+MACHINE_NOISE = 1e-6  # one in a CSV's last place
+
+
+def differences(committed: Path, rebuilt: Path, tolerance: float = 0) -> list[str]:
+    """A line for each file under tables/ and figures/ that one folder lacks, and each table that differs.
+
+    A figure's bytes depend on the fonts and on matplotlib's version. Its numbers are the table of its name.
+    """
+    ours, theirs = (set(public_files(folder, "tables", "figures")) for folder in (committed, rebuilt))
+    found = dict.fromkeys(theirs - ours, "is rebuilt from the labels, and is missing here")
+    found |= dict.fromkeys(ours - theirs, "is here, and the notebook does not write it")
+    for file in ours & theirs:
+        if file.parts[0] == "tables" and (how := _difference(committed / file, rebuilt / file, tolerance)):
+            found[file] = how
+    return [f"{file.as_posix()} {how}." for file, how in sorted(found.items())]
+
+
+def _difference(committed: Path, rebuilt: Path, tolerance: float) -> str | None:
+    # Reading as text makes Windows line ends equal to any other.
+    ours, theirs = (path.read_text("utf-8-sig", "replace").split("\n") for path in (committed, rebuilt))
+    if ours == theirs:
+        return None
+    if committed.suffix == ".csv":
+        try:
+            return _cell_difference(list(csv.reader(ours)), list(csv.reader(theirs)), tolerance)
+        except csv.Error as error:
+            return f"is not a table ({error})"
+    number, line, other = next((n, a, b) for n, (a, b) in enumerate(zip_longest(ours, theirs), 1) if a != b)
+    return f"has {line!r:.200} at line {number}, where the rebuilt one has {other!r:.200}"
+
+
+def _cell_difference(ours: list[list[str]], theirs: list[list[str]], tolerance: float) -> str | None:
+    ours, theirs = ([row for row in table if row] or [[]] for table in (ours, theirs))
+    if ours[0] != theirs[0]:
+        return f"has the columns {ours[0]!r:.300}, where the rebuilt one has {theirs[0]}"
+    if len(ours) != len(theirs):
+        return f"has {len(ours) - 1} rows, where the rebuilt one has {len(theirs) - 1}"
+    cells = [
+        (number, column, cell, other)
+        for number, rows in enumerate(zip(ours, theirs, strict=True), 1)
+        for column, cell, other in zip_longest(theirs[0], *rows)
+        if cell != other and not _within(cell, other, tolerance)
+    ]
+    if not cells:
+        return None
+    number, column, cell, other = cells[0]
+    said = f"has {cell!r:.80} in row {number}, column {column!r}, where the rebuilt one has {other!r:.80}"
+    if len(cells) > 1:
+        said += f"; {len(cells)} cells differ in all"
+    if all(_within(cell, other, MACHINE_NOISE) for *_, cell, other in cells):
+        said += f". Machines can differ by this much: --tolerance {MACHINE_NOISE} accepts it"
+    return said
+
+
+def _within(first: str | None, second: str | None, tolerance: float) -> bool:
+    """In decimals, as in floats 0.300001 - 0.3 is more than 1e-6."""
+    try:
+        return tolerance > 0 and abs(Decimal(first or "") - Decimal(second or "")) <= Decimal(str(tolerance))
+    except ArithmeticError:  # either is no number
+        return False

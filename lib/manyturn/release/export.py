@@ -1,0 +1,184 @@
+"""`manyturn export`: a run's public results as one archive, which verifies on its own."""
+
+import json
+import re
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+
+from manyturn import studies
+from manyturn.errors import InputError
+from manyturn.paths import project_root
+from manyturn.records import read_records
+from manyturn.release import hashes, page, screening
+from manyturn.release.findings import Findings
+from manyturn.release.rebuild import code_of, folder_of, notebook_of, rebuild, sources_of
+from manyturn.release.redaction import WITHHELD, redact
+from manyturn.release.template import copy_files, is_private, public_files
+from manyturn.release.verify import check_results
+from manyturn.workflow.jobs import Job
+from manyturn.workflow.manifest import read_manifest
+
+_DECIDE_THE_NUMBERS = ("numpy", "pandas", "pingouin", "pyarrow", "scikit-learn", "scipy", "statsmodels")
+
+_README = """# Results of the manyturn run `{run}`
+
+Open `report.html` to read them. To check them, install manyturn {version} with pip's
+`--constraint constraints.txt`, and in this folder run:
+
+    manyturn verify {run}
+
+That checks the hashes, and rebuilds every table from the labels, with no model, key or network. **It runs the
+code in `notebooks/`, which the archive's author could have changed.** Read it first, or add
+`--installed-notebooks` to run those of your own manyturn instead.
+
+| Path | Holds |
+|---|---|
+| `outputs/{run}/STUDY/` | Labels, the manifest, tables (CSV and LaTeX) and figures (PDF and PNG) |
+| `params/resolved/` | The settings that made each study's labels |
+| `params/published/` | The papers' values |
+| `notebooks/` | The code that turns labels into tables |
+| `{index}` | The SHA-256 of every other file |
+
+Generated text is left out, and each label carries the SHA-256 of its turn's text. Input files are given by
+their hashes, unless the author included them. Free text among the settings reads `{withheld}`.
+"""
+
+_SNAKEFILE = '''"""Marks the root of this archive. It can be verified, but cannot run a model."""
+
+
+rule verify:
+    shell:
+        "manyturn verify {run}"
+'''
+
+
+def export(run: str, archive: Path, include: Sequence[Path] = (), tolerance: float = 0) -> Findings:
+    """Write the ZIP file `archive`, unless there are problems. `include` names files that may be public."""
+    root, jobs = project_root(), studies.result_jobs(run)
+    if archive.suffix != ".zip" or not archive.parent.is_dir() or archive.is_dir():
+        raise InputError(f"{archive} should be a file that ends in .zip, in a folder that exists.")
+    included = _included(root, include)
+    with tempfile.TemporaryDirectory(prefix="manyturn-") as scratch:
+        staged, rebuilt = Path(scratch, "archive"), Path(scratch, "rebuilt")
+        findings = stage(root, jobs, staged, included)
+        if findings.problems:
+            return findings
+        # Drawn anew from what is staged, the figures can show nothing that the archive withholds.
+        failures = rebuild(staged, jobs, rebuilt, notebooks=staged)
+        copy_files(public_files(rebuilt, *(folder_of(job) / "figures" for job in jobs)), rebuilt, staged)
+        check_results(staged, jobs, rebuilt, failures, findings, tolerance)
+        if not findings.problems:
+            _finish(run, jobs, staged)
+            _zip(staged, archive)
+    return findings
+
+
+def stage(root: Path, jobs: Sequence[Job], staged: Path, included: Sequence[Path] = ()) -> Findings:
+    """Gather in `staged` the tables and all that rebuilds them, with nothing private."""
+    unsound, findings = Findings(), Findings()
+    for job in jobs:
+        if hashes.has_labels(job.folder):
+            hashes.check_manifest(root, folder_of(job), unsound, inputs=False)
+    if unsound.problems:
+        return unsound
+    copy_files([*included, *public_files(root, "params/published")], root, staged)
+    for job in jobs:
+        _stage_job(job, root, staged, included, findings)
+    findings.problems += screening.leaks(staged, public_files(staged, "."), root, _key_variables(jobs))
+    return findings
+
+
+def _included(root: Path, paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"There is no {path} to include. Check the path.")
+        place = path.resolve()
+        if root.resolve() not in place.parents or is_private(place.relative_to(root.resolve())):
+            raise InputError(
+                f"{path} is private, or not inside the project. To publish it, copy it to params/."
+            )
+        files += public_files(root, place.relative_to(root.resolve()))
+    return files
+
+
+def _stage_job(job: Job, root: Path, staged: Path, included: Sequence[Path], findings: Findings) -> None:
+    folder = folder_of(job)
+    tables = public_files(root, folder / "tables")
+    copy_files(tables, root, staged)
+    code = _stage_code(root / notebook_of(job), staged / notebook_of(job))
+    shown: set[str] = set()
+    for file in sources_of(root, job):
+        if file == folder / "manifest.json" or (file in included and file.name != "labels.parquet"):
+            continue
+        if file.suffix != ".parquet":
+            findings.notes.append(f"{file} is left out, as it may hold text. If not, add it with --include.")
+        elif (column := screening.text_column(records := read_records(root / file))) is None:
+            copy_files([file], root, staged)
+            shown.update(*screening.values_in(records).values())
+        elif file.name == "labels.parquet":
+            findings.problems.append(f"{file} holds text in the column {column!r}. Give it short names.")
+        else:
+            findings.notes.append(f"{file} is left out, as it holds text in the column {column!r}.")
+    if hashes.has_labels(job.folder):
+        printed = code + "".join((root / file).read_text("utf-8", "replace") for file in tables)
+        design, paths = studies.design_of(folder.name), [file.as_posix() for file in included]
+        _stage_manifest(redact(read_manifest(job.folder), design, shown, printed, paths), staged, folder)
+
+
+def _stage_code(notebook: Path, target: Path) -> str:
+    """Outputs may show private turns, and prose may quote them or describe another run."""
+    cells = [
+        nbformat.v4.new_code_cell(
+            cell.source, id=f"cell-{n}", metadata={"tags": cell.metadata.get("tags", [])}
+        )
+        for n, cell in enumerate(code_of(notebook), start=1)
+    ]
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    _write(target, nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})))
+    return "\n".join(cell.source for cell in cells)
+
+
+def _stage_manifest(manifest: dict[str, Any], staged: Path, folder: Path) -> None:
+    _write(staged / folder / "manifest.json", json.dumps(manifest, indent=1) + "\n")
+    params = dict(manifest["params"])
+    run_file = {"format_version": 1, "evidence": manifest["evidence"], **params}
+    run_file["studies"] = {folder.name: run_file.pop("design")}
+    _write(staged / "params" / "resolved" / f"{folder.name}.yaml", yaml.safe_dump(run_file, sort_keys=False))
+
+
+def _key_variables(jobs: Sequence[Job]) -> set[str]:
+    manifests = [read_manifest(job.folder) for job in jobs if hashes.has_labels(job.folder)]
+    return set(re.findall(r'"api_key_env": "(\w+)"', json.dumps(manifests)))
+
+
+def _finish(run: str, jobs: Sequence[Job], staged: Path) -> None:
+    names = {"run": run, "version": version("manyturn"), "index": hashes.INDEX, "withheld": WITHHELD}
+    _write(staged / "README.md", _README.format(**names))
+    _write(staged / "Snakefile", _SNAKEFILE.format(**names))
+    _write(staged / "constraints.txt", "".join(f"{name}=={version(name)}\n" for name in _DECIDE_THE_NUMBERS))
+    _write(staged / "report.html", page.report(run, [staged / folder_of(job) for job in jobs]))
+    hashes.write_index(staged, run)
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _zip(folder: Path, archive: Path) -> None:
+    """With no times or owners in it, so that the same results give the same bytes."""
+    partial = archive.with_name(archive.name + ".partial")
+    with zipfile.ZipFile(partial, "w") as zipped:
+        for file in public_files(folder, "."):
+            entry = zipfile.ZipInfo(file.as_posix())
+            entry.external_attr = 0o100644 << 16
+            zipped.writestr(entry, (folder / file).read_bytes(), zipfile.ZIP_DEFLATED)
+    partial.replace(archive)

@@ -1,0 +1,80 @@
+"""An archive's report: one HTML file with every figure and table in it, and no script or outside asset."""
+
+import base64
+import html
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from manyturn.release.hashes import has_labels
+from manyturn.report.tables import readable
+from manyturn.workflow.manifest import read_manifest
+
+MAX_ROWS = 200
+
+_HEAD = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+h2 { margin-top: 3rem; border-bottom: 2px solid #222 }
+nav a { margin-right: 1rem }
+img { max-width: 100%; max-height: 36rem }
+figure { margin: 2rem 0 }
+details { overflow-x: auto }
+summary { cursor: pointer }
+table { border-collapse: collapse; margin: .5rem 0 1rem; font-size: 14px; font-variant-numeric: tabular-nums }
+th, td { padding: .15rem .7rem; text-align: left; vertical-align: top; border-bottom: 1px solid #ddd }
+</style>"""
+
+_PREFACE = """<p>Each table and figure states its evidence: <em>published</em> is a paper's value,
+<em>measured</em> comes from real models, and <em>simulated</em> from a programmed stand-in. An interval
+stands in brackets after its estimate. README.md says how to rebuild all of this from the labels.</p>"""
+
+
+def report(run: str, folders: Sequence[Path]) -> str:
+    title = html.escape(f"manyturn: results of the run {run}")
+    links = "".join(f'<a href="#{name}">{name}</a>' for name in (html.escape(f.name) for f in folders))
+    parts = [_HEAD, f"<title>{title}</title><h1>{title}</h1>", _PREFACE, f"<nav>{links}</nav>"]
+    return "\n".join([*parts, *(part for folder in folders for part in _section(folder)), "</html>\n"])
+
+
+def _section(folder: Path) -> Iterator[str]:
+    yield f'<h2 id="{html.escape(folder.name)}">{html.escape(folder.name)}</h2>'
+    if has_labels(folder):
+        yield _provenance(read_manifest(folder))
+    tables = {table.stem: table for table in sorted(folder.glob("tables/*.csv"))}
+    for figure in sorted(folder.glob("figures/*.png")):
+        source = f"data:image/png;base64,{base64.b64encode(figure.read_bytes()).decode()}"
+        numbers = _table(tables.pop(figure.stem)) if figure.stem in tables else ""
+        yield f'<figure><img alt="{html.escape(figure.stem)}" src="{source}">{numbers}</figure>'
+    yield "<h3>Tables</h3>"
+    yield from map(_table, tables.values())
+
+
+def _provenance(manifest: Mapping[str, Any]) -> str:
+    models = (f"{key}: {m['name']} {m.get('revision') or ''}" for key, m in manifest["models"].items())
+    facts = {
+        "Evidence": manifest["evidence"],
+        "Models": "; ".join(models) or "none",
+        "Judges": ", ".join(manifest["judges"]),
+        "Labels": ", ".join(f"{n:,} {status}" for status, n in manifest["counts"]["labels"].items()),
+        "SHA-256 of the labels": manifest["labels_sha256"],
+    }
+    rows = (f"<tr><th>{name}</th><td>{html.escape(fact)}</td></tr>" for name, fact in facts.items())
+    return f"<table>{''.join(rows)}</table>"
+
+
+def _table(path: Path) -> str:
+    table = pd.read_csv(path, dtype="str", keep_default_na=False, na_values=[""])
+    # Only what was written as a float becomes one, so that a model named 007 keeps its name.
+    floats = [c for c in table if table[c].dropna().str.fullmatch(r"-?(\d+\.\d+|[\d.]+e-?\d+|inf)").all()]
+    shown = readable(table.head(MAX_ROWS).astype(dict.fromkeys(floats, float)), decimals=3)
+    rows = f"{len(table)} rows" if len(table) <= MAX_ROWS else f"the first {MAX_ROWS} of {len(table):,} rows"
+    summary = html.escape(f"tables/{path.name}: {rows}")
+    return f"<details><summary>{summary}</summary>{shown.to_html(index=False, border=0)}</details>"

@@ -1,0 +1,90 @@
+"""`manyturn verify`: do a run's tables follow from its labels, and are those the labels of its manifests?"""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from manyturn import studies
+from manyturn.errors import InputError
+from manyturn.params import suggest
+from manyturn.paths import project_root
+from manyturn.release import hashes
+from manyturn.release.compare import differences
+from manyturn.release.findings import Findings
+from manyturn.release.rebuild import code_of, folder_of, notebook_of, rebuild
+from manyturn.release.template import installed_project, public_files
+from manyturn.workflow.jobs import Job
+
+
+def verify(
+    run: str,
+    *,
+    study: str | None = None,
+    text: bool = False,
+    installed_notebooks: bool = False,
+    tolerance: float = 0,
+) -> Findings:
+    """Audit outputs/RUN, and change nothing there. With `text`, also hold the private text to its hashes."""
+    root, findings = project_root(), Findings()
+    every_job = studies.result_jobs(run)
+    jobs = _chosen(every_job, study) if study else every_job
+    notebooks = installed_project() if installed_notebooks else root
+    _note_edited(notebooks, jobs, findings)
+    if (root / hashes.INDEX).exists():
+        hashes.check_index(root, findings)
+    if not study:
+        _check_none_is_left_over(root, jobs, findings)
+    for job in jobs:
+        if text and hashes.has_labels(job.folder):
+            hashes.check_text(run, job.folder.name, findings)
+    with tempfile.TemporaryDirectory(prefix="manyturn-") as empty:
+        failures = rebuild(root, jobs, Path(empty), notebooks)
+        check_results(root, jobs, Path(empty), failures, findings, tolerance)
+    return findings
+
+
+def check_results(
+    root: Path,
+    jobs: Sequence[Job],
+    rebuilt: Path,
+    failures: Mapping[Path, str],
+    findings: Findings,
+    tolerance: float = 0,
+) -> None:
+    """Hold each job's folder under `root` to its manifest, and to the same folder under `rebuilt`."""
+    for job in jobs:
+        folder = folder_of(job)
+        if hashes.has_labels(root / folder):
+            hashes.check_manifest(root, folder, findings)
+        if folder in failures:
+            findings.problems.append(f"{folder} cannot be rebuilt by {notebook_of(job)}: {failures[folder]}")
+        elif found := differences(root / folder, rebuilt / folder, tolerance):
+            findings.problems += [f"{folder}/{difference}" for difference in found]
+        elif count := len(public_files(root / folder, "tables")):
+            findings.passed.append(f"{folder}: all {count} files in tables/ are as rebuilt.")
+        else:
+            findings.problems.append(f"{folder} has no tables, and {notebook_of(job)} writes none.")
+
+
+def _chosen(jobs: Sequence[Job], study: str) -> list[Job]:
+    named = {job.folder.name: job for job in jobs}
+    if study not in named:
+        raise InputError(f"This run has no results for {study!r}. {suggest(study, list(named))}")
+    wanted = {study}
+    for job in reversed(jobs):
+        if job.folder.name in wanted:
+            wanted |= {need.folder.name for need in job.needs}
+    return [job for job in jobs if job.folder.name in wanted]
+
+
+def _note_edited(notebooks: Path, jobs: Sequence[Job], findings: Findings) -> None:
+    for file in map(notebook_of, jobs):
+        code, installed = [cell.source for cell in code_of(notebooks / file)], installed_project() / file
+        if not installed.exists() or code != [cell.source for cell in code_of(installed)]:
+            findings.notes.append(f"The code of {file} is not that of the installed manyturn. Read it.")
+
+
+def _check_none_is_left_over(root: Path, jobs: Sequence[Job], findings: Findings) -> None:
+    for tables in sorted(jobs[0].folder.parent.glob("*/tables")):
+        if tables.parent not in [job.folder for job in jobs]:
+            findings.problems.append(f"{tables.relative_to(root)} is here, and no notebook rebuilds it.")
