@@ -34,6 +34,7 @@ def test_what_changes_no_cell_is_no_difference(tmp_path, committed):
         ({"tables/t.csv": TABLE.replace("0.3", "0.4")}, "t.csv has '0.4' in row 2, column 'estimate', where"),
         ({"tables/t.csv": TABLE.replace("0.3", "0.300001")}, "--tolerance 1e-06 accepts it"),
         ({"tables/t.csv": TABLE.replace("007", "7")}, "has '7' in row 2, column 'model'"),
+        ({"tables/t.csv": TABLE.replace("007", '"0\n07"')}, "has '0\\n07' in row 2"),
         ({"tables/t.csv": TABLE.replace(",,", ",0,")}, "has '0' in row 3"),
         ({"tables/t.csv": TABLE.replace(",2", ",2,9")}, "has '9' in row 3"),
         ({"tables/t.csv": TABLE + "x,1,1\n"}, "has 3 rows, where the rebuilt one has 2"),

@@ -148,7 +148,8 @@ def contents(file):
         data += pd.read_parquet(file).to_csv().encode()
     for stream in re.findall(rb"stream\n(x\x9c.*?)endstream", data, re.DOTALL):
         data += zlib.decompressobj().decompress(stream)
-    return data.replace(b"\0", b"").decode("latin-1")  # a PDF has two bytes to a letter
+    # A PDF has two bytes to a letter, and kerning between them.
+    return re.sub(rb"\0|\) -?[\d.]+ \(", b"", data).decode("latin-1")
 
 
 def problems(check, *arguments):

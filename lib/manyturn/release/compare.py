@@ -2,6 +2,7 @@
 
 import csv
 from decimal import Decimal
+from io import StringIO
 from itertools import zip_longest
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def differences(committed: Path, rebuilt: Path, tolerance: float = 0) -> list[st
 
 def _difference(committed: Path, rebuilt: Path, tolerance: float) -> str | None:
     # Reading as text makes Windows line ends equal to any other.
-    ours, theirs = (path.read_text("utf-8-sig", "replace").split("\n") for path in (committed, rebuilt))
+    ours, theirs = (list(StringIO(path.read_text("utf-8-sig", "replace"))) for path in (committed, rebuilt))
     if ours == theirs:
         return None
     if committed.suffix == ".csv":

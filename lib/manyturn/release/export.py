@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import tempfile
 import zipfile
 from collections.abc import Sequence
@@ -32,7 +33,7 @@ _README = """# Results of the manyturn run `{run}`
 Open `report.html` to read them. To check them, install manyturn {version} with pip's
 `--constraint constraints.txt`, and in this folder run:
 
-    manyturn verify {run}
+    {command}
 
 That checks the hashes, and rebuilds every table from the labels, with no model, key or network. **It runs the
 code in `notebooks/`, which the archive's author could have changed.** Read it first, or add
@@ -55,7 +56,7 @@ _SNAKEFILE = '''"""Marks the root of this archive. It can be verified, but canno
 
 rule verify:
     shell:
-        "manyturn verify {run}"
+        {command!r}
 '''
 
 
@@ -161,6 +162,7 @@ def _key_variables(jobs: Sequence[Job]) -> set[str]:
 
 def _finish(run: str, jobs: Sequence[Job], staged: Path) -> None:
     names = {"run": run, "version": version("manyturn"), "index": hashes.INDEX, "withheld": WITHHELD}
+    names["command"] = shlex.join(["manyturn", "verify", run])
     _write(staged / "README.md", _README.format(**names))
     _write(staged / "Snakefile", _SNAKEFILE.format(**names))
     _write(staged / "constraints.txt", "".join(f"{name}=={version(name)}\n" for name in _DECIDE_THE_NUMBERS))

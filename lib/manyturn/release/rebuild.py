@@ -10,6 +10,7 @@ from pathlib import Path
 import nbformat
 import papermill
 
+from manyturn.concurrency import notify
 from manyturn.errors import InputError
 from manyturn.release.template import copy_files, installed_project, public_files
 from manyturn.workflow.jobs import Job
@@ -53,6 +54,7 @@ def rebuild(root: Path, jobs: Sequence[Job], empty: Path, notebooks: Path) -> di
     copy_files([file for job in jobs for file in sources_of(root, job)], root, empty)
     (empty / "Snakefile").touch()
 
+    notify(f"Running {', '.join(job.notebook for job in jobs)} in an empty folder.")
     started: dict[Path, Future[str | None]] = {}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for job in jobs:  # each comes after its needs, so no worker waits for a job that has not begun

@@ -34,9 +34,8 @@ def leaks(root: Path, files: Iterable[Path], project: Path, key_variables: Colle
     folders = "|".join(re.escape(str(folder)) for folder in (project, Path.home()) if folder.name)
     sought = {"a local path": rf"(?<![\w.])(?:(?:{folders})\b|/home/\w|/Users/\w|[A-Za-z]:\\+Users\\)"}
     for name, value in os.environ.items():
-        if (name in key_variables or name.endswith(("_KEY", "_TOKEN", "_SECRET"))) and len(
-            value
-        ) >= _LEAST_KEY:
+        looks_like_a_key = name.endswith(("_KEY", "_TOKEN", "_SECRET")) and len(value) >= 2 * _LEAST_KEY
+        if looks_like_a_key or (name in key_variables and len(value) >= _LEAST_KEY):
             sought[f"the value of {name}"] = re.escape(value)
     found = []
     for file in files:

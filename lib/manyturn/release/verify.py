@@ -52,6 +52,8 @@ def check_results(
     tolerance: float = 0,
 ) -> None:
     """Hold each job's folder under `root` to its manifest, and to the same folder under `rebuilt`."""
+    if tolerance:
+        findings.notes.append(f"The numbers in a CSV table may differ by {tolerance}.")
     for job in jobs:
         folder = folder_of(job)
         if hashes.has_labels(root / folder):
