@@ -149,7 +149,7 @@ def contents(file):
     for stream in re.findall(rb"stream\n(x\x9c.*?)endstream", data, re.DOTALL):
         data += zlib.decompressobj().decompress(stream)
     # A PDF has two bytes to a letter, and kerning between them.
-    return re.sub(rb"\0|\) -?[\d.]+ \(", b"", data).decode("latin-1")
+    return re.sub(rb"\0|\)\s-?[\d.]+\s\(", b"", data).decode("latin-1")
 
 
 def problems(check, *arguments):
