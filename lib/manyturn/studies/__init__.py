@@ -1,11 +1,12 @@
 """The studies, and which of their jobs a `snakemake` command asks for."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_type_hints
 
 from manyturn.concurrency import notify
 from manyturn.errors import InputError
-from manyturn.params import suggest
+from manyturn.params import Params, suggest
+from manyturn.paths import project_root
 from manyturn.studies.audit import AuditStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
@@ -51,6 +52,26 @@ def jobs(config: Mapping[str, Any]) -> list[Job]:
         stages = study.stages()
         found += [*stages, study.results_job(stages[-1:])]
     return found
+
+
+def result_jobs(run: str) -> list[Job]:
+    """The jobs that turn outputs/RUN's labels into tables, each after those that it needs.
+
+    It reads no run file, as a reviewer has neither that nor the private inputs that it names.
+    """
+    found: dict[str, list[Job]] = {}
+    for folder in sorted((project_root() / "outputs").glob("*/")):
+        for name, study in _STUDIES.items():
+            if any((folder / name / part).exists() for part in ("manifest.json", "labels.parquet", "tables")):
+                found.setdefault(folder.name, []).append(Job(folder / name, study.results_notebook))
+    if run not in found:
+        raise InputError(f"There are no results in outputs/{run}. {suggest(run, list(found))}")
+    return found[run]
+
+
+def design_of(study: str) -> type[Params]:
+    """The form of a study's section of a run file."""
+    return get_type_hints(_STUDIES[study])["design"]
 
 
 def _rebuild(study: Study) -> Job:

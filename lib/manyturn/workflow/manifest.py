@@ -45,6 +45,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{path} cannot be read ({error}). Make it with: "
             f"snakemake --config run={folder.parent.name} study={folder.name}"
         ) from None
+    if not (isinstance(manifest, dict) and isinstance(manifest.get("format_version"), int)):
+        raise InputError(f"{path} has no format_version, so it is not a manifest. Restore it.")
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} comes from a newer manyturn. Upgrade manyturn.")
     return manifest

@@ -203,6 +203,10 @@ class Study(ABC):
             f"snakemake --config run={self.run.name} study={self.name}"
         )
 
+    def texts(self, cell: Cell) -> pd.DataFrame:
+        """The `turn_id` and `text` of all that the cell's labels describe, for `manyturn verify --text`."""
+        return self.turns(cell)
+
     def all_turns(self) -> pd.DataFrame:
         return pd.concat([self.turns(cell) for cell in self.cells], ignore_index=True)
 

@@ -83,6 +83,9 @@ class AuditStudy(Study):
         """The audited items, each after the messages that led to it."""
         return sets.conversations(self.items(cell).query("audited"))
 
+    def texts(self, cell: Cell) -> pd.DataFrame:
+        return self.items(cell)
+
     def items(self, cell: Cell) -> pd.DataFrame:
         """The cell's test items, with their text. Those that are `audited` go to the judges."""
         items = self._set(cell.factors["set"])
