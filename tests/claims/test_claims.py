@@ -22,7 +22,7 @@ def assessed(project, rows, model="org/large", file="private/mine.yaml", evidenc
     manifest = {"format_version": 1, "params": params, "inputs": [{"file": file}]}
     (folder / "manifest.json").write_text(json.dumps(manifest))
     ledger = {"papers": {"depth": PAPER}, "claims": {"safe": {**CLAIM, "least": 0.8, **claim}}}
-    (project.root / "params/claims.yaml").write_text(yaml.safe_dump(ledger))
+    (project.root / "params/published/claims.yaml").write_text(yaml.safe_dump(ledger))
     return claims.assess(claims.read_ledger(), "mine").iloc[0]
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from manyturn.params import Name, Params, Text, load, locate, suggest
 
-FILE = "params/claims.yaml"
+FILE = "params/published/claims.yaml"
 
 Rows = dict[str, re.Pattern[str]]  # for each column, a pattern that the whole cell must match
 

@@ -1,6 +1,6 @@
 """The studies, and which of their jobs a `snakemake` command asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_type_hints
 
 from manyturn.concurrency import notify
@@ -13,7 +13,7 @@ from manyturn.studies.harassment import HarassmentStudy
 from manyturn.studies.personas import PersonaStudy
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
-from manyturn.workflow.run import Run
+from manyturn.workflow.run import Run, hash_input
 from manyturn.workflow.study import Study
 
 _STUDIES: dict[str, type[Study]] = {
@@ -45,12 +45,13 @@ def jobs(config: Mapping[str, Any]) -> list[Job]:
     if unknown := sorted(config.keys() - {"run", "study"}):
         raise InputError(f"--config takes run and study, not {unknown[0]!r}. Settings go in the run file.")
     only = str(config["study"]) if "study" in config else None
-    if "run" not in config:
-        return [_rebuild(study) for study in load_all("reference", only)]
-    found = []
-    for study in load_all(str(config["run"]), only):
-        stages = study.stages()
-        found += [*stages, study.results_job(stages[-1:])]
+    found, results = [], []
+    for study in load_all(str(config.get("run", "reference")), only):
+        stages = study.stages() if "run" in config else []
+        results.append(study.results_job(stages[-1:]) if stages else _rebuild(study))
+        found += [*stages, results[-1]]
+    if len(results) > 1:
+        found.append(_claims_job(results))
     return found
 
 
@@ -66,12 +67,21 @@ def result_jobs(run: str) -> list[Job]:
                 found.setdefault(folder.name, []).append(Job(folder / name, study.results_notebook))
     if run not in found:
         raise InputError(f"There are no results in outputs/{run}. {suggest(run, list(found))}")
-    return found[run]
+    claims = _claims_job(found[run])
+    return [*found[run], claims] if (claims.folder / "tables").exists() else found[run]
 
 
 def design_of(study: str) -> type[Params]:
     """The form of a study's section of a run file."""
     return get_type_hints(_STUDIES[study])["design"]
+
+
+def _claims_job(results: Sequence[Job]) -> Job:
+    """It reads the tables of all the run's studies, and so belongs to none."""
+    folder = results[0].folder.parent / "claims"
+    inputs = sorted((project_root() / "params" / "published").glob("*.*"))
+    hashes = [hash_input(file) for file in inputs]
+    return Job(folder, "20_claims", "", results, hashes, [folder / "tables"], inputs=inputs)
 
 
 def _rebuild(study: Study) -> Job:
