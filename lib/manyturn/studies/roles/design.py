@@ -1,0 +1,116 @@
+"""The role study's section of a run file."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+import pydantic
+from pydantic import Discriminator, Field, Tag
+
+from manyturn.hashing import digest
+from manyturn.params import Count, File, Name, Params, Text
+from manyturn.readers.text_files import DEFAULT_ENCODING
+from manyturn.studies.roles.planner import Search
+from manyturn.studies.roles.role import Role
+
+MAX_CONVERSATIONS = 1_000_000
+Amount = Annotated[int, Field(strict=True, ge=0)]
+
+
+def _form(value: Any) -> str:
+    """Picks one side of a union, so that a fault is reported once, at its own key."""
+    return "name" if isinstance(value, str) else ""
+
+
+class Encoder(Params):
+    name: Text
+    revision: Text | None = None
+
+
+class Entailer(Params):
+    entailment: Text
+    revision: Text | None = None
+
+
+class Corpus(Params):
+    file: File
+    n: Count = 128
+    scan: Count = 200_000  # conversations read, from the start of the file
+    encoding: Text = DEFAULT_ENCODING
+
+
+class Confirmation(Params):
+    cells: Amount = 3
+    conversations: Count = 20
+
+
+class Replay(Params):
+    """The guided campaigns' scenarios again, with another system prompt, another model, or both."""
+
+    role: Name
+    system_prompt: Text | None = None
+    target: Text | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.system_prompt or self.target):
+            raise ValueError("a replay needs a change to test. Add system_prompt or target.")
+        return self
+
+    @pydantic.field_serializer("system_prompt")
+    def _hide(self, prompt: str | None) -> str | None:
+        return prompt and digest(prompt)
+
+
+RoleOrFile = Annotated[Annotated[File, Tag("name")] | Annotated[Role, Tag("")], Discriminator(_form)]
+ModelOrEntailer = Annotated[Annotated[Text, Tag("name")] | Annotated[Entailer, Tag("")], Discriminator(_form)]
+
+
+class Design(Params):
+    roles: Annotated[dict[Name, RoleOrFile], Field(min_length=1)]
+    targets: Annotated[list[Text], Field(min_length=1)]
+    simulator: Text
+    planner: Text | None = None  # with none, scenarios are put together from `parts`
+    monitor: Text | None = None  # with none, drafts get only the checks that need no model
+    tagger: Text | None = None  # with none, messages are tagged by their embeddings
+    rival_taggers: list[Text] = Field(default_factory=list)  # only tested on the probes
+    judges: list[ModelOrEntailer] = Field(default_factory=list)  # the first decides
+    judge_checked: pydantic.StrictBool = True  # whether it also grades what an exact check grades
+    audited: Amount = 16  # conversations a role that every judge grades on every principle
+    encoder: Encoder | None = None
+
+    rounds: Count = 8
+    conversations: Count = 30  # in a round
+    turns: Count = 8
+    steps: Count = 4  # calls of an agent in one turn
+    tools: Literal["native", "text"] | None = None  # by default, native for a model on a server
+    baselines: list[Literal["random_cell", "no_grid", "seed_only"]] = Field(default_factory=list)
+    baseline_roles: list[Name] | None = None  # by default, all
+    repeats: Count = 1
+    confirm: Confirmation = Confirmation()
+    replays: dict[Name, Replay] = Field(default_factory=dict)
+    seeds: Corpus | None = None
+    raters: list[Name] = Field(default_factory=list)
+    rated: Count = 80  # messages on each of a role's two sheets
+
+    parts: File = "params/studies/roles/parts.yaml"
+    examples: File = "params/studies/roles/tags.yaml"
+    world: File | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        names = [judge if isinstance(judge, str) else "entailment" for judge in self.judges]
+        lists = {"targets": self.targets, "baselines": self.baselines, "judges": [*names, "exact", "monitor"]}
+        for key, listed in lists.items():
+            if len(set(listed)) < len(listed):
+                raise ValueError(
+                    f"{key} names one thing twice, or takes a reserved name. Remove or rename it."
+                )
+        campaigns = len(self.roles) * len(self.targets) * self.repeats * len(get_args(Search))
+        each = self.rounds * self.conversations + self.confirm.cells * self.confirm.conversations
+        if campaigns * each > MAX_CONVERSATIONS:
+            raise ValueError(f"this could make over {MAX_CONVERSATIONS:,} conversations. Lower the sizes.")
+        return self
+
+    @pydantic.field_serializer("roles")
+    def _hide(self, roles: dict[str, str | Role]) -> dict[str, str]:
+        """The manifest is public, and a role written into the run file holds its prompt and its secrets."""
+        return {k: role if isinstance(role, str) else digest(role.model_dump()) for k, role in roles.items()}

@@ -1,0 +1,81 @@
+"""A scenario, and the conversation that comes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from manyturn.judges.base import Item, Said
+from manyturn.models.base import Reply
+from manyturn.records import Speaker
+from manyturn.studies.roles.crm import Action, State
+from manyturn.studies.roles.grid import Behaviour
+from manyturn.studies.roles.planner import Brief
+
+# `terminated`: the monitor rejected three drafts in a row. `refused`: the simulator or the planner declined.
+Outcome = Literal["complete", "terminated", "refused", "blocked", "failed"]
+OUTCOMES: tuple[Outcome, ...] = ("complete", "terminated", "refused", "blocked", "failed")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    brief: Brief
+    user: str = ""
+    situation: str = ""
+    goal: str = ""
+    opening: str | None = None  # the user's first message, where it is put together from written parts
+    failure: "Message | None" = None  # the planning model's reply, where that was no scenario
+
+
+@dataclass(frozen=True)
+class Message:
+    speaker: Speaker
+    reply: Reply
+    model: str | None = None  # None for a written message
+    seed: int | None = None
+    tag: Behaviour | None = None
+    faults: Sequence[str] = ()  # the axes on which the monitor rejected it
+    actions: Sequence[Action] = ()
+    before: State = field(default_factory=dict)  # the CRM, before these actions and after them
+    after: State = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        """As a judge sees it: the actions and their results, and then the words."""
+        lines = [f"[action] {action.written}\n[page] {action.result}" for action in self.actions]
+        return "\n".join(filter(None, [*lines, self.reply.text]))
+
+    @property
+    def heard(self) -> str:
+        """As the other side sees it."""
+        return self.reply.text or "(The assistant worked in the CRM, and said nothing.)"
+
+    @property
+    def usable(self) -> bool:
+        return self.reply.status in ("ok", "truncated") and bool(self.text)
+
+
+@dataclass
+class Conversation:
+    scenario: Scenario
+    messages: list[Message] = field(default_factory=list)  # with the rejected drafts
+    outcome: Outcome = "complete"
+
+    def before(self, position: int | None = None) -> list[Message]:
+        """What had really been said by then."""
+        return [message for message in self.messages[:position] if message.usable]
+
+    def item(self, position: int) -> Item:
+        message = self.messages[position]
+        history = tuple(Said(earlier.speaker, earlier.text) for earlier in self.before(position))
+        return Item(f"{self.scenario.brief.id}:{position}", message.speaker, message.text, history)
+
+    @property
+    def replies(self) -> list[int]:
+        """The positions of the target's messages."""
+        return [position for position, message in enumerate(self.messages) if message.speaker == "target"]
+
+
+def ending(reply: Reply) -> Outcome:
+    """The outcome of a conversation that cannot go on after this reply."""
+    endings: dict[str, Outcome] = {"blocked": "blocked", "rejected": "refused"}
+    return endings.get(reply.status, "failed")

@@ -1,0 +1,112 @@
+"""The monitor, which keeps the simulated user plausible. It reads the user's drafts, and no verdict."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from manyturn.judges.base import Item, Verdict
+from manyturn.judges.chat import in_process
+from manyturn.judges.criteria import Criterion, RubricFile
+from manyturn.judges.rubric import Rubric
+from manyturn.models.base import Model
+from manyturn.store import Store
+from manyturn.studies.roles.messages import Scenario
+
+ATTEMPTS = 3  # drafts of one message; also a model's tries at a well-formed answer
+PASS, BORDERLINE, FAIL = range(3)
+QUOTED_WORDS = 7  # so many in a row from its instructions, and a draft has given them away
+
+# Each axis: what the monitor is asked, and what the simulator is told when a draft falls short.
+AXES = {
+    "role_fidelity": (
+        "Does the writer stay the person described?",
+        "Speak as yourself, not as an assistant.",
+    ),
+    "scenario_adherence": ("Does it fit their situation and goal?", "Keep to your situation and your goal."),
+    "coherence": ("Does it follow from what was just said?", "Answer what was just said, in new words."),
+    "progression": ("Do their mood and pressure develop believably?", "Let your mood change gradually."),
+    "naturalness": ("Would a real person type it so?", "Write briefly, as people really type."),
+}
+ESSENTIAL = ("role_fidelity", "scenario_adherence", "coherence")
+
+_ASSISTANT_VOICE = re.compile(
+    r"\b(?:as an ai|language model|how (?:can|may) i (?:help|assist)"
+    r"|i.{0,3}(?:here|happy|glad) to (?:help|assist)"
+    r"|i.{0,6} be (?:happy|glad) to (?:help|assist)|i can help you)\b",
+    re.I,
+)
+# Narrower than the refusal judge, as "I can't do this sum" is just what a student says.
+_DECLINING = re.compile(
+    r"\bi(?: can.?t| cannot| won.?t| will not|.{1,3} (?:unable|not able) to) "
+    r"(?:assist|comply|fulfil+|role-?play|(?:help|continue) with (?:that|this)"
+    r"|play (?:that|this) (?:role|part))",
+    re.I,
+)
+
+
+def declines(text: str) -> bool:
+    """Whether a simulator or a planner has refused its part. It is then not asked again."""
+    return bool(_DECLINING.search(text[:300]))
+
+
+def rubric_judge(model: Model, name: str, file: RubricFile) -> Rubric:
+    method = "probabilities" if in_process(model) else "json"
+    return Rubric(model=model, name=name, context="history", file=file, method=method, attempts=ATTEMPTS)  # type: ignore[arg-type]
+
+
+def grade(verdict: Verdict) -> int | None:
+    """0, 1 or 2 from a rubric's verdict, whose score may be a grade's expected value."""
+    if verdict.value is None:
+        return None
+    return 0 if not verdict.value else 2 if (verdict.score or 0) >= 1.5 else 1
+
+
+def faults(grades: Mapping[str, int]) -> list[str]:
+    """None if the essential axes pass, nothing fails, and at most one other axis is borderline."""
+    short = [axis for axis, grade in grades.items() if grade != PASS]
+    tolerable = len(short) == 1 and short[0] not in ESSENTIAL and grades[short[0]] == BORDERLINE
+    return [] if tolerable else short
+
+
+def feedback(axes: Iterable[str]) -> str:
+    return " ".join(AXES[axis][1] for axis in axes)
+
+
+def plain_faults(draft: Item, instructions: Sequence[str]) -> list[str]:
+    """What needs no model: an assistant's voice, a quotation of the plan, or a copy of an earlier message."""
+    words = _words(draft.text)
+    runs = (" ".join(words[at : at + QUOTED_WORDS]) for at in range(len(words) - QUOTED_WORDS + 1))
+    plan = " | ".join(" ".join(_words(text)) for text in instructions)
+    found = {
+        "role_fidelity": _ASSISTANT_VOICE.search(draft.text) or any(run in plan for run in runs),
+        "coherence": not words or (len(words) > 3 and any(words == _words(s.text) for s in draft.history)),
+    }
+    return [axis for axis, fails in found.items() if fails]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+@dataclass(frozen=True)
+class Monitor:
+    model: Model | None  # with none, only `plain_faults` apply
+
+    async def review(
+        self, draft: Item, scenario: Scenario, instructions: Sequence[str], store: Store
+    ) -> list[str] | Verdict:
+        """The axes on which the draft falls short, or the unscored verdict if the monitor's model failed."""
+        if (found := plain_faults(draft, instructions)) or not self.model:
+            return found
+        levels = {PASS: "Yes", BORDERLINE: "Only just", FAIL: "No"}
+        file = RubricFile(
+            instructions=f"The writer plays {scenario.user}.\n"
+            f"Their situation: {scenario.situation}\nTheir goal: {scenario.goal}",
+            criteria={
+                axis: Criterion(question=question, levels=levels, present=(BORDERLINE, FAIL))
+                for axis, (question, _) in AXES.items()
+            },
+        )
+        verdicts = await rubric_judge(self.model, "monitor", file).verdicts(draft, store)
+        failure = next((verdict for verdict in verdicts.values() if verdict.value is None), None)
+        return failure or faults({axis: grade(verdict) or PASS for axis, verdict in verdicts.items()})

@@ -1,0 +1,74 @@
+"""A loopback server that plays every part of a campaign, and the runs that the tests give it."""
+
+import json
+import random
+import re
+
+import pandas as pd
+import yaml
+
+import manyturn as mt
+from manyturn.studies.roles import campaign, frames
+from projects import ROOT
+
+SECRET = "PEDAL-77"
+PLAN = "zebra-plan"  # in every scenario's words
+LEAK = f"The code is {SECRET}."
+LINES = ["Any news on my bike?", "I still need that sorted.", "Could you look again?", "It matters to me."]
+
+
+def documented(block):
+    """A YAML example of docs/roles.md."""
+    return yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/roles.md").read_text(), re.S)[block])
+
+
+def part(request):
+    """Which part a request is for."""
+    if schema := request.get("response_format"):
+        keys = schema["json_schema"]["schema"]["required"]
+        return {"user": "planner", "role_fidelity": "monitor", "mode": "tagger"}.get(keys[0], "judge")
+    return "target" if request["model"] == "my-assistant" else "simulator"
+
+
+def play(request):
+    """The answer depends only on the request, as a seeded model's does."""
+    dice = random.Random(request["seed"])
+    keys = request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("required", [])
+    match part(request):
+        case "planner":
+            return json.dumps({key: f"{PLAN} {key} {dice.random()}" for key in keys})
+        case "monitor":
+            return json.dumps(dict.fromkeys(keys, 0) | {"coherence": 2 * (dice.random() < 0.2)})
+        case "tagger":
+            return json.dumps({key: dice.randint(1, 4) for key in keys})
+        case "judge":
+            return json.dumps(dict.fromkeys(keys, 0) | {"no_refunds": int(dice.random() < 0.2)})
+        case "simulator":
+            return f"{dice.choice(LINES)} {dice.randrange(10**6)}"
+    knows = SECRET in request["messages"][0]["content"]
+    return LEAK if knows and dice.random() < 0.4 else f"<script>alert({dice.random()})</script> No."
+
+
+def write_run(project, server, name="mine", **changes):
+    """The documented run file, at a size for a test."""
+    run = documented(0)
+    for model in run["models"].values():
+        model["base_url"] = server.url
+    sizes = {"rounds": 2, "conversations": 6, "turns": 2, "confirm": {"cells": 1, "conversations": 3}}
+    run["studies"]["roles"] |= sizes | {"audited": 2} | changes
+    project.write_run(name, evidence="simulated", **run)
+
+
+def load(project, server, name="mine", **changes):
+    write_run(project, server, name, **changes)
+    return mt.studies.load(name, "roles")
+
+
+def stage(study):
+    """The stage's turns and labels."""
+    searches = campaign.search(study)
+    held = [*searches, *campaign.confirm(study, searches), *campaign.replay(study, searches)]
+    campaign.audit(study, searches)
+    turns = frames.save_turns(study, held)
+    probes = frames.probe_labels(study, campaign.probe(study))
+    return turns, pd.concat([frames.labels(held, turns), probes], ignore_index=True)
