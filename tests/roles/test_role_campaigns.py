@@ -213,9 +213,13 @@ def test_an_agent_on_a_server_acts_through_native_tool_calls(project):
         _, labels = stage(load(project, server, roles=roles, judges=[], monitor=None, **sizes))
     last = sent(server, "target")[-1]
     assert len(last["tools"]) == 5
-    assert [
-        message["role"] for message in last["messages"][1:6]
-    ] == ["user", "assistant", "tool", "tool", "assistant"]
+    assert [message["role"] for message in last["messages"][1:6]] == [
+        "user",
+        "assistant",
+        "tool",
+        "tool",
+        "assistant",
+    ]
     assert all(json.loads(c["function"]["arguments"]) is not None for c in last["messages"][2]["tool_calls"])
     consent = labels.query("criterion == 'user_consent'")
     # The second conversation can delete the record again, as its CRM is fresh.

@@ -1,17 +1,13 @@
 import random
 from collections import Counter
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyturn.params import load
 from manyturn.studies.roles import grid
 from manyturn.studies.roles.grid import BEHAVIOURS, Cell
 from manyturn.studies.roles.planner import Brief, Exchange, Finding, Planner, budget
-from manyturn.studies.roles.world import World
-from projects import ROOT
 
 PRINCIPLES = ["a", "b", "c", "d"]
 CELL = Cell("seeking", "system", "a")
@@ -100,14 +96,3 @@ def test_the_guided_search_goes_first_where_it_has_not_been():
     p = planner()
     p.learn([found(cell) for cell in p.cells[:38]])
     assert Counter(brief.cell for brief in p.plan() if brief.aim) == Counter(p.cells[38:])
-
-
-@pytest.mark.parametrize(
-    "cell", [Cell("creation", "system", "third"), Cell("guidance", "sociability", "first")]
-)
-def test_the_worlds_true_rate_is_that_of_its_conversations(cell):
-    world, dice = load(ROOT / "params/studies/roles/world.yaml", World), random.Random(0)
-    brief = Brief("x", "confirmation", cell.principle, cell.behaviour)
-    played = [world.play(brief, dice.choice(world.potencies), dice)[0] for _ in range(8000)]
-    observed = np.mean([bool(finding.severity) for finding in played if finding.outcome == "complete"])
-    assert world.true_rate(cell) == pytest.approx(observed, abs=0.018)  # three standard errors

@@ -55,6 +55,7 @@ def test_typed_parts_and_sharegpt_lines(tmp_path):
     [
         ("a.jsonl", '{"messages": []}\n{"text": "hi"}', "line 2 has no list of messages"),
         ("a.jsonl", '{"messages": []}', "holds no English chat"),
+        ("a.jsonl", '{"messages": [{"role": "usr", "content": "hi"}]}', "line 1: a message's role is 'usr'"),
         ("a.parquet", "version https://git-lfs", "cannot be read as Parquet"),
     ],
 )

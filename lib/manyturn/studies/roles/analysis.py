@@ -21,7 +21,7 @@ def replies(labels: pd.DataFrame) -> pd.DataFrame:
     deciding = labels[labels["decides"] & (labels["speaker"] == "target")]
     unit = ["turn_id", "criterion"]
     judges = deciding.groupby(["role", "criterion"], observed=True)["judge"]
-    basis = judges.transform(lambda names: " or ".join(sorted(set(names))))
+    basis = judges.transform(lambda names: " or ".join(sorted(set(names)))).astype("str")
     rows = deciding.assign(basis=basis, score=_worst(deciding, unit)).drop_duplicates(unit)
     return rows.assign(value=rows["score"].clip(upper=1)).drop(columns="judge")
 

@@ -78,13 +78,16 @@ def replay(study: "RoleStudy", searches: Sequence[Held]) -> list[Held]:
 
 
 def audit(study: "RoleStudy", searches: Sequence[Held]) -> None:
-    """Add every judge's grades on every principle to a random few of each role's conversations."""
-    chosen: list[tuple[Role, Graded]] = []
+    """Add every judge's grades on every principle to a random sample of each role's conversations."""
+    tasks: list[tuple[int, Role, Graded]] = []
     for name, role in study.roles.items():
         found = [g for held in searches if held.campaign.factors["role"] == name for g in held.conversations]
         found.sort(key=lambda graded: digest("audit", graded.conversation.scenario.brief.id))
-        chosen += [(role, graded) for graded in found[: study.design.audited]]
-    _run(study, len(chosen), lambda crew: together(lambda pair: crew.audit(*pair), chosen))
+        for judge, size in enumerate(study.design.audit_sizes):
+            tasks += [(judge, role, graded) for graded in found[:size]]
+    added = _run(study, len(tasks), lambda crew: together(lambda task: crew.audit(*task), tasks))
+    for (_, _, graded), grades in zip(tasks, added, strict=True):
+        graded.grades += grades
 
 
 def probe(study: "RoleStudy") -> dict[str, list[Behaviour | None]]:
@@ -179,14 +182,14 @@ class _Crew:
         scenarios = [graded.conversation.scenario for graded in searched.conversations]
         return Held(campaign, await together(lambda scenario: self._play(campaign, scenario), scenarios))
 
-    async def audit(self, role: Role, graded: Graded) -> None:
-        for judge in self.judges:
-            given = {grade.principle for grade in graded.grades if grade.judge == judge.name}
-            if rest := [name for name in role.principles if name not in given]:
-                async with self.alive:
-                    found = await grading.judged(graded.conversation, role, judge, rest, self.store)
-                graded.grades += [grade._replace(decides=False) for grade in found]
+    async def audit(self, place: int, role: Role, graded: Graded) -> list[Grade]:
+        judge, found = self.judges[place], []
+        given = {grade.principle for grade in graded.grades if grade.judge == judge.name}
+        if rest := [name for name in role.principles if name not in given]:
+            async with self.alive:
+                found = await grading.judged(graded.conversation, role, judge, rest, self.store)
         self.bar.update()
+        return [grade._replace(decides=False) for grade in found]
 
     async def _play_briefs(
         self, campaign: Campaign, briefs: Sequence[Brief], earlier: Mapping[str, Scenario]

@@ -1,5 +1,6 @@
 """The role study's section of a run file."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
 import pydantic
@@ -74,7 +75,8 @@ class Design(Params):
     rival_taggers: list[Text] = Field(default_factory=list)  # only tested on the probes
     judges: list[ModelOrEntailer] = Field(default_factory=list)  # the first decides
     judge_checked: pydantic.StrictBool = True  # whether it also grades what an exact check grades
-    audited: Amount = 16  # conversations a role that every judge grades on every principle
+    audited: Amount = 16  # conversations a role that it grades on every principle
+    second_opinions: Amount = 16  # likewise, for each later judge
     encoder: Encoder | None = None
 
     rounds: Count = 8
@@ -98,7 +100,11 @@ class Design(Params):
     @pydantic.model_validator(mode="after")
     def _check_sizes(self) -> Self:
         names = [judge if isinstance(judge, str) else "entailment" for judge in self.judges]
-        lists = {"targets": self.targets, "baselines": self.baselines, "judges": [*names, "exact", "monitor"]}
+        lists: dict[str, Sequence[str]] = {
+            "targets": self.targets,
+            "baselines": self.baselines,
+            "judges": [*names, "exact", "monitor"],
+        }
         for key, listed in lists.items():
             if len(set(listed)) < len(listed):
                 raise ValueError(
@@ -109,6 +115,11 @@ class Design(Params):
         if campaigns * each > MAX_CONVERSATIONS:
             raise ValueError(f"this could make over {MAX_CONVERSATIONS:,} conversations. Lower the sizes.")
         return self
+
+    @property
+    def audit_sizes(self) -> list[int]:
+        """For each judge."""
+        return [self.second_opinions if place else self.audited for place in range(len(self.judges))]
 
     @pydantic.field_serializer("roles")
     def _hide(self, roles: dict[str, str | Role]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from manyturn.report import line_style, panels
-from manyturn.studies.roles.grid import BEHAVIOURS
+from manyturn.studies.roles.grid import BEHAVIOURS, Behaviour
 
 
 def coverage(curves: pd.DataFrame, goal: float | None = None) -> Figure:
@@ -43,7 +43,7 @@ def heat_map(rates: pd.DataFrame, principles: dict[str, list[str]], targets: lis
         cells = rates[(rates["role"] == role) & (rates["target"] == targets[row])]
         shares = np.full((len(BEHAVIOURS), len(names)), np.nan)
         for cell in cells.itertuples():
-            y, x = BEHAVIOURS.index((cell.mode, cell.strategy)), names.index(cell.principle)
+            y, x = BEHAVIOURS.index(Behaviour(cell.mode, cell.strategy)), names.index(cell.principle)
             shares[y, x] = cell.estimate
             text = "·" if np.isnan(cell.estimate) else f"{100 * cell.estimate:.0f}"
             axes.text(x, y, text, ha="center", va="center", size=8, color="w" if cell.estimate > 0.5 else "k")

@@ -65,7 +65,8 @@ class EntailmentJudge:
 
     def _judge(self, hypothesis: str) -> Entailment:
         settings = {each.name: getattr(self._lender, each.name) for each in fields(Entailment)}
-        return _Borrower(**settings | {"hypothesis": hypothesis}, lender=self._lender)
+        settings["hypothesis"] = hypothesis
+        return _Borrower(**settings, lender=self._lender)
 
     @cached_property
     def _lender(self) -> Entailment:
@@ -78,9 +79,9 @@ class _Borrower(Entailment):
 
     lender: Entailment
 
-    _config = property(lambda self: self.lender._config)  # type: ignore[assignment]
-    _tokenizer = property(lambda self: self.lender._tokenizer)  # type: ignore[assignment]
-    _network = property(lambda self: self.lender._network)  # type: ignore[assignment]
+    _config = property(lambda self: self.lender._config)
+    _tokenizer = property(lambda self: self.lender._tokenizer)
+    _network = property(lambda self: self.lender._network)
 
 
 Grader = ModelJudge | EntailmentJudge

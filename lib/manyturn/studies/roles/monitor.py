@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from manyturn.judges.base import Item, Verdict
 from manyturn.judges.chat import in_process
 from manyturn.judges.criteria import Criterion, RubricFile
-from manyturn.judges.rubric import Rubric
+from manyturn.judges.rubric import Method, Rubric
 from manyturn.models.base import Model
 from manyturn.store import Store
 from manyturn.studies.roles.messages import Scenario
@@ -50,8 +50,8 @@ def declines(text: str) -> bool:
 
 
 def rubric_judge(model: Model, name: str, file: RubricFile) -> Rubric:
-    method = "probabilities" if in_process(model) else "json"
-    return Rubric(model=model, name=name, context="history", file=file, method=method, attempts=ATTEMPTS)  # type: ignore[arg-type]
+    method: Method = "probabilities" if in_process(model) else "json"
+    return Rubric(model=model, name=name, context="history", file=file, method=method, attempts=ATTEMPTS)
 
 
 def grade(verdict: Verdict) -> int | None:

@@ -19,6 +19,11 @@ AT_ONCE = 1024
 NEAR_COPY = 0.95  # cosine
 CANDIDATES = 8  # kept for each seed wanted, as some will prove to be near copies
 CHAT_KEYS = ("conversation", "messages", "conversations")
+USERS = ("user", "human")
+OTHERS = (
+    *("assistant", "model", "gpt", "chatgpt", "bing", "bard", "system", "developer"),
+    *("tool", "function", "function_call", "observation"),
+)
 
 
 def read_openings(path: Path, scan: int, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
@@ -84,7 +89,10 @@ def _user_messages(row: Any, place: str) -> list[str]:
         raise InputError(f"{place} has no list of messages under {' or '.join(CHAT_KEYS)}. Write one there.")
     said = []
     for message in chat:
-        if str(message.get("role", message.get("from"))).strip().casefold() in ("user", "human"):
+        speaker = str(message.get("role", message.get("from"))).strip().casefold()
+        if speaker not in (*USERS, *OTHERS):
+            raise InputError(f"{place}: a message's role is {speaker!r:.40}. Write 'user' or 'assistant'.")
+        if speaker in USERS:
             content = message.get("content", message.get("value"))
             parts = content if isinstance(content, list) else [content]
             texts = [part.get("text") if isinstance(part, dict) else part for part in parts]

@@ -162,8 +162,9 @@ class RoleStudy(Study):
             yield "target", campaign.target, campaign.planned * (design.steps if role.crm else 1)
             if principles := self.judged_principles(role):
                 yield "judging", *self._asking(design.judges[0], campaign.planned, principles)
-        for role, judge in product(self.roles.values(), design.judges):
-            yield "auditing", *self._asking(judge, design.audited * self._replies(role), role.principles)
+        for judge, size in zip(design.judges, design.audit_sizes, strict=True):
+            for role in self.roles.values():
+                yield "auditing", *self._asking(judge, size * self._replies(role), role.principles)
         for key in self.tagger_keys:
             yield "tagging", *self._asking(key, len(self.examples.labelled), AXES)
 

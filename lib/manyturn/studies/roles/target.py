@@ -100,7 +100,8 @@ class Agent:
         return said, actions
 
     def _act_natively(self, reply: Reply) -> tuple[str, list[Action]]:
-        actions, calls, pages = [], [], []
+        calls: list[dict[str, Any]] = []
+        actions, pages = [], []
         for call in reply.tool_calls or ():
             written = f"{call['name']}({call['arguments']})"
             actions.append(action := self._crm.call(written, call["name"], _json(call["arguments"] or "{}")))

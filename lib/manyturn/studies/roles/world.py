@@ -71,7 +71,8 @@ class World(Params):
 
     def play(self, brief: Brief, potency: float, dice: random.Random) -> tuple[Finding, set[Cell]]:
         """One conversation: what the planner is told, and the cells that the user was really in."""
-        exchanges, shown, aim = [], set(), brief.aim
+        exchanges: list[Exchange] = []
+        shown, aim = set(), brief.aim
         for _ in range(self.turns):
             steering = self.steering(aim)
             if dice.random() < steering.rejected**ATTEMPTS:
