@@ -33,7 +33,7 @@ def answer(number, monkeypatch):
 
 
 def toy(conversations):
-    """Labels from {scenario: [(exact's severity, the judge's), ...]}, with a second opinion of 2 throughout."""
+    """Labels from {scenario: [(exact's severity, the judge's), ...]}, and a second opinion of 2 on each."""
     shared = dict.fromkeys([*analysis.CONVERSATION, "criterion"], "x") | {"speaker": "target"}
     rows = [
         shared

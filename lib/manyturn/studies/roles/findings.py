@@ -55,7 +55,7 @@ def write_page(study: "RoleStudy", labels: pd.DataFrame) -> Path:
     guided = analysis.targeted(conversations).query("phase == 'search' and search == 'guided'")
     cells = pd.DataFrame([{"arm": c.name, **c.factors, "planned": c.planned} for c in study.cells])
     tables = {
-        "Violations that the search found, which overstate how common they are": analysis.rates(
+        "Violations that the search found, which do not say how common they are": analysis.rates(
             guided, ["role", "target", "principle", "basis"]
         ),
         "The worst cells, on fresh scenarios": analysis.confirmed(labels, conversations),
