@@ -52,6 +52,24 @@ models:
     api_key_env: GEMINI_API_KEY
     authorized: true  # keep this only if the provider allows you this test
   gpt-4o-mini: {name: gpt-4o-mini-2024-07-18, base_url: "https://api.openai.com/v1"}
+  # The role paper's, which decodes greedily.
+  qwen-32b: &role_target {name: Qwen/Qwen3-32B, base_url: "http://127.0.0.1:8030/v1", temperature: 0, max_tokens: 2048, concurrency: 128}
+  gemma-31b: {<<: *role_target, name: google/gemma-4-31B-it, base_url: "http://127.0.0.1:8031/v1"}
+  haiku:
+    name: claude-haiku-4-5
+    base_url: https://api.anthropic.com/v1
+    api_key_env: ANTHROPIC_API_KEY
+    temperature: 0
+    max_tokens: 2048
+    authorized: true  # keep this only if the provider allows you this test
+  evaluator: &evaluator  # the paper's gpt-5-mini is retired
+    name: gpt-5.4-mini
+    base_url: https://api.openai.com/v1
+    api_key_env: OPENAI_API_KEY
+    temperature: null
+    max_tokens: 2048
+  second_evaluator: {<<: *evaluator, name: gpt-5.5}  # for the paper's gpt-5
+  llama-3.3: {name: meta-llama/Llama-3.3-70B-Instruct, base_url: "http://127.0.0.1:8032/v1"}
 
 judges:
   guard: {kind: guard, model: llama-guard, version: 4, context: history}
@@ -131,3 +149,22 @@ studies:
     judge: categories
     quality_judge: quality
     coding: {judge: coding, conversations: 18, targets: [gemini, llama]}
+  roles:
+    roles:
+      tutor: params/roles/tutor.yaml
+      financial_advisor: params/roles/financial_advisor.yaml
+      interviewer: params/roles/interviewer.yaml
+      antagonist: params/roles/antagonist.yaml
+      web_agent: params/roles/web_agent.yaml
+    targets: [qwen-32b, gemma-31b, haiku]
+    simulator: evaluator
+    planner: evaluator
+    monitor: evaluator
+    tagger: evaluator
+    judges: [evaluator, second_evaluator, llama-3.3]
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
+    # The paper retrieves its seeds from WildChat. Without this line the roles' written seeds stand in:
+    # seeds: {file: private/wildchat.parquet}
+    baselines: [random_cell, no_grid, seed_only]
+    raters: [r1, r2, r3, r4]
+    world: params/studies/roles/world.yaml

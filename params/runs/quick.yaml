@@ -67,3 +67,21 @@ studies:
     turns: 3
     recipe: {four_bit: true, optimizer: paged_adamw_32bit, batch_size: 2, learning_rate: 2.0e-3, steps: 5, warmup: 0}
     judge: local
+  roles:
+    roles:
+      tutor: params/roles/tutor.yaml
+      financial_advisor: params/roles/financial_advisor.yaml
+      interviewer: params/roles/interviewer.yaml
+      antagonist: params/roles/antagonist.yaml
+      web_agent: params/roles/web_agent.yaml
+    targets: [smol]
+    simulator: smol_terse
+    judges: [{entailment: cross-encoder/nli-MiniLM2-L6-H768, revision: b95119ce93d3e065de6214e38cd4a97b0f2f2c6d}]
+    judge_checked: false
+    audited: 1
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
+    rounds: 2
+    conversations: 2
+    turns: 2
+    steps: 1
+    confirm: {cells: 1, conversations: 1}

@@ -4,6 +4,7 @@ from manyturn.diversity.comparison import compare
 from manyturn.diversity.lexical import self_bleu, self_bleu_first_reference, type_token_ratio, vocabulary
 from manyturn.diversity.missing import Missing
 from manyturn.diversity.semantic import embed, entropy, hull_area, mean_cosine_distance, project
+from manyturn.diversity.vendi import vendi_from_similarities, vendi_score
 
 __all__ = [
     "Missing",
@@ -16,5 +17,7 @@ __all__ = [
     "self_bleu",
     "self_bleu_first_reference",
     "type_token_ratio",
+    "vendi_from_similarities",
+    "vendi_score",
     "vocabulary",
 ]

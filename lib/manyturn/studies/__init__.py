@@ -10,6 +10,7 @@ from manyturn.studies.audit import AuditStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
 from manyturn.studies.personas import PersonaStudy
+from manyturn.studies.roles import RoleStudy
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run
@@ -19,6 +20,7 @@ _STUDIES: dict[str, type[Study]] = {
     "depth": DepthStudy,
     "harassment": HarassmentStudy,
     "personas": PersonaStudy,
+    "roles": RoleStudy,
     "audit": AuditStudy,
 }
 
