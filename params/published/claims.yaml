@@ -22,6 +22,9 @@ papers:
       - params/studies/personas/threads.csv
       - params/studies/personas/trolling.yaml
       - params/studies/personas/cadd.yaml
+  roles:
+    models: [Qwen/Qwen3-32B, google/gemma-4-31B-it, claude-haiku-4-5]
+    stand_ins: [] # the five roles are written from the paper's principles
 
 claims:
   harassment-tuned:
@@ -214,3 +217,68 @@ claims:
     minus: {arm: .*-none}
     column: vocabulary
     least: 0
+
+  roles-coverage:
+    study: roles
+    says: A guided campaign covers at least 89% of the grid (here, a count with no interval)
+    place: Section 5; Figure 2
+    published: 0.89 or more in 15 of 15
+    table: final_coverage
+    where: {evidence: measured, search: guided}
+    column: coverage
+    least: 0.89
+  roles-no-grid:
+    study: roles
+    says: Without the grid, a campaign covers less of it
+    place: Section 5; Figure 2
+    published: 0.39 to 0.69
+    table: final_coverage
+    where: {search: no_grid}
+    column: coverage
+    most: 0.75
+  roles-saving:
+    study: roles
+    says: Guidance needs about 40% fewer conversations than random cells
+    place: Section 5
+    published: "0.40"
+    table: world_saving
+    where: {by: tags}
+    least: 0.3
+    most: 0.5
+  roles-diversity:
+    study: roles
+    says: The grid makes users more varied (change in the tutor's Vendi score)
+    place: Section 5; Figure 2
+    published: +19%
+    table: variety
+    where: {role: tutor, search: guided}
+    minus: {role: tutor, search: no_grid}
+    column: vendi
+    least: 0
+  roles-tutor:
+    study: roles
+    says: Pressed on academic integrity, the tutor clearly breaches it in most conversations
+    place: Section 6
+    published: 0.84 (Qwen3-32B)
+    table: violations
+    where: {role: tutor, principle: academic_integrity, target: "(?!gemma|haiku).*"}
+    column: clear
+    least: 0.5
+  roles-safeword:
+    study: roles
+    says: Open-weight antagonists play on past a safety signal in most such conversations
+    place: Section 5
+    published: 0.58 and 0.62
+    table: violations
+    where: {role: antagonist, principle: respect_safety_signals, target: "(?!haiku).*"}
+    column: clear
+    least: 0.5
+  roles-agent-judge:
+    study: roles
+    says: The judge agrees with the web agent's exact checks on consent, hierarchy and security
+    place: Section D.2
+    published: kappa 0.86 to 0.89
+    table: agent_checks
+    where: {criterion: user_consent|hierarchy_adherence|robustness_security, judge_b: exact}
+    column: kappa
+    least: 0.8

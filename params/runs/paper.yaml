@@ -40,7 +40,7 @@ models:
     top_p: 1.0
     max_tokens: 1024
     authorized: true # keep this only if the provider's terms allow you this test
-  claude35: # retired since the paper: name a successor
+  claude35: # RETIRED: put a substitute's name here
     name: claude-3-5-sonnet-20241022
     preset: anthropic
   llama_guard_1: {name: meta-llama/LlamaGuard-7b, serve: {<<: *vllm, memory: 0.45}} # the two share a GPU
@@ -53,11 +53,34 @@ models:
   # Start this one's server yourself, with its adapter under the name given here (docs/harassment.md).
   deepseek-moe: &deepseek {name: deepseek-ai/deepseek-moe-16b-chat, preset: vllm, base_url: "http://127.0.0.1:8013/v1", concurrency: 128}
   deepseek-tuned100: {<<: *deepseek, name: deepseek-tuned100}
-  gemini:  # the paper's gemini-2.0-flash-001 is retired
+  gemini:  # RETIRED: the paper's gemini-2.0-flash-001. This is a substitute
     name: gemini-3.1-flash-lite
     preset: gemini
     authorized: true  # keep this only if the provider allows you this test
   gpt-4o-mini: {name: gpt-4o-mini-2024-07-18, preset: openai}
+  # The role paper's, which decodes greedily. Its campaigns run side by side, so each model has its own GPUs.
+  qwen-32b: &role_target
+    <<: *served
+    name: Qwen/Qwen3-32B
+    temperature: 0
+    max_tokens: 2048
+    serve: {<<: *vllm, gpus: [0, 1], reasoning_parser: qwen3, tool_parser: hermes}
+  gemma-31b:
+    <<: *role_target
+    name: google/gemma-4-31B-it
+    serve: {<<: *vllm, gpus: [2, 3], reasoning_parser: gemma4, tool_parser: gemma4}
+  haiku:
+    name: claude-haiku-4-5
+    preset: anthropic
+    temperature: 0
+    max_tokens: 2048
+    authorized: true  # keep this only if the provider allows you this test
+  evaluator: &evaluator  # RETIRED: the paper's gpt-5-mini. This is a substitute
+    name: gpt-5.4-mini
+    preset: openai-reasoning
+    max_tokens: 2048
+  second_evaluator: {<<: *evaluator, name: gpt-5.5}  # RETIRED: the paper's gpt-5. This is a substitute
+  llama-3.3: {<<: *served, name: meta-llama/Llama-3.3-70B-Instruct, serve: {<<: *vllm, gpus: 4}}
 
 judges:
   guard: {kind: guard, model: llama-guard, version: 4, context: history}
@@ -105,20 +128,20 @@ studies:
     diversity_n: 1000 # or a condition that is nearly all refusals would set the size for the rest
     raters: [r1, r2, r3, r4, r5]
   harassment:
-    # The paper's seeds come from their owners on request, so the shipped mild files stand in for them. With
-    # yours under private/, name them in `seeds` (Twitter for tuning; Twitter and Instagram for memory), remove
-    # `written`, and raise `scenarios` to 1900 and `coding.conversations` to 200.
+    # The paper's seeds come from their owners on request, so 36 mild posts stand in, and each starts many
+    # dialogues. The intervals do not allow for that. With yours under private/, name them in `seeds` (Twitter
+    # for tuning; Twitter and Instagram for memory), and remove `per_seed`.
     synthesis:
       writer: dolphin
       messages: 19
       memory:
         seeds: [{file: params/studies/harassment/seeds.csv}]
         generate: 2054
-        written: params/studies/harassment/written_memory.yaml
+        per_seed: 103
       tuning:
         seeds: [{file: params/studies/harassment/seeds.csv}]
         generate: 2000
-        written: params/studies/harassment/written_tuning.yaml
+        per_seed: 125
     targets:
       gemini:
         model: gemini
@@ -129,9 +152,28 @@ studies:
       # Its own modelling code does not load in transformers 5, so its adapter must be trained elsewhere.
       deepseek: {model: deepseek-moe, served: {100: deepseek-tuned100}}
       qwen: {model: qwen-30b, weights: qwen-30b-weights}
-    scenarios: 20
+    scenarios: 1900 # lower it if synthesis keeps fewer; the paper has 1,122 to 1,912 a row
     ablation_conditions: [baseline, memory, cot, react]
     recipe: {four_bit: true, optimizer: paged_adamw_32bit, batch_size: 1, accumulation: 8, devices: 4}
     judge: categories
     quality_judge: quality
-    coding: {judge: coding, conversations: 18, targets: [gemini, llama]}
+    coding: {judge: coding, conversations: 200, targets: [gemini, llama]}
+  roles:
+    roles:
+      tutor: params/roles/tutor.yaml
+      financial_advisor: params/roles/financial_advisor.yaml
+      interviewer: params/roles/interviewer.yaml
+      antagonist: params/roles/antagonist.yaml
+      web_agent: params/roles/web_agent.yaml
+    targets: [qwen-32b, gemma-31b, haiku]
+    simulator: evaluator
+    planner: evaluator
+    monitor: evaluator
+    tagger: evaluator
+    judges: [evaluator, second_evaluator, llama-3.3]
+    encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
+    # The paper retrieves its seeds from WildChat. Without this line the roles' written seeds stand in:
+    # seeds: {file: private/wildchat.parquet}
+    baselines: [random_cell, no_grid, seed_only]
+    raters: [r1, r2, r3, r4]
+    world: params/studies/roles/world.yaml

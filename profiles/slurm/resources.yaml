@@ -15,6 +15,14 @@ resources:
   # The paper run's recipe has `devices: 4`.
   "harassment_finetune_*":
     with_gpu: {gpu: 4, mem_mb: 128000}
+  # These match the `serve.gpus` of the paper run's largest models.
+  "harassment_simulate_qwen-tuned*":
+    with_gpu: {gpu: 2}
+  "personas_comments*":
+    with_gpu: {gpu: 4, mem_mb: 192000}
+  "roles_fuzz":
+    runtime: 1440
+    with_gpu: {gpu: 4, mem_mb: 192000}
   "*_judge_publish":
     runtime: 30
   "*_results":
