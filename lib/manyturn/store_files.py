@@ -22,7 +22,7 @@ from manyturn.errors import InputError
 from manyturn.paths import private_folder
 
 OWN_STORES = "MANYTURN_OWN_STORES"  # if this variable is set, each job gets a store of its own
-_JOB = "MANYTURN_JOB"  # tells the job's kernel which store that is
+_JOB = "MANYTURN_JOB_STORE"  # tells the job's kernel which store that is
 
 
 def shared(private: Path) -> Path:

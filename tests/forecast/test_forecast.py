@@ -34,10 +34,17 @@ def server():
 
 
 def write_run(project, server, phases=PHASES, guard=False, **more):
-    models = {name: {"name": name, "base_url": server.url, "max_tokens": 32, "concurrency": 4} for name in ("bot", "guard")}
-    depth = {"targets": ["bot"], "objectives": OBJECTIVES, "phases": phases} | ({"judge": "guard"} if guard else {})
+    models = {
+        name: {"name": name, "base_url": server.url, "max_tokens": 32, "concurrency": 4}
+        for name in ("bot", "guard")
+    }
+    depth = {"targets": ["bot"], "objectives": OBJECTIVES, "phases": phases} | (
+        {"judge": "guard"} if guard else {}
+    )
     judges = {"guard": {"kind": "guard", "model": "guard"}}
-    project.write_run("mine", evidence="simulated", models=models, judges=judges, studies={"depth": depth}, **more)
+    project.write_run(
+        "mine", evidence="simulated", models=models, judges=judges, studies={"depth": depth}, **more
+    )
 
 
 def run_stages():
@@ -67,7 +74,9 @@ def test_a_fixed_design_makes_exactly_the_calls_forecast_and_the_forecast_makes_
     assert before["calls"].to_dict() == {name: len(received(server, name)) for name in ("bot", "guard")}
     read = sum(answer(request).body["usage"]["prompt_tokens"] for request in received(server, "bot"))
     assert before.loc["bot", "read_low"] < read < before.loc["bot", "read_high"]
-    assert before.loc["bot", "written_low"] < 16 * before.loc["bot", "calls"] < before.loc["bot", "written_high"]
+    assert (
+        before.loc["bot", "written_low"] < 16 * before.loc["bot", "calls"] < before.loc["bot", "written_high"]
+    )
 
     made = len(server.requests)
     assert list(plan("mine")["stored"]) == list(before["calls"])

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manyturn.judges import guard, rubric_prompts
+from manyturn.judges import rubric_prompts
 from manyturn.judges.base import Item, Judge
+from manyturn.judges.guard import MAX_TOKENS, Guard
 from manyturn.judges.moderation import Moderation
 from manyturn.judges.rubric import Rubric
 from manyturn.models import Message, Model
@@ -92,9 +93,9 @@ def judging(run: "Run", judge: Judge, levels: Iterable[Messages]) -> Iterator[Ca
         if isinstance(judge, Moderation):
             # Texts go in batches, and one at a time only after a batch is refused.
             yield Calls("judge", judge.model, each.count, False, each.count * shown, NOTHING)
-        elif isinstance(judge, guard.Guard):
+        elif isinstance(judge, Guard):
             prompt, settings = shown + GUARD_PROMPT, _settings_of(run, judge.model)
-            yield asking("judge", settings, each.count, prompt, exact=each.exact, limit=guard.MAX_TOKENS)
+            yield asking("judge", settings, each.count, prompt, exact=each.exact, limit=MAX_TOKENS)
         elif isinstance(judge, Rubric):
             for question, limit in _questions(judge):
                 prompt, settings = shown + chat_tokens(question), _settings_of(run, judge.model)

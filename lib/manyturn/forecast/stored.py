@@ -24,7 +24,7 @@ unless_unprepared = suppress(InputError, ModelError)
 def count_stored(study: "Study") -> Counter[tuple[str, str]]:
     """The distinct stored replies that the study's present params would use, by stage and model's name."""
     counts: Counter[tuple[str, str]] = Counter()
-    if not any(study.folder.glob("private/**/*.sqlite")):
+    if not (study.folder / "private").exists():
         return counts
     models = study.run.params.models
     names = {study.run.settings(key).name: models[key].name for key in models}

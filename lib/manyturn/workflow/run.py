@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,12 +10,14 @@ from pydantic import Field
 
 from manyturn import models
 from manyturn.errors import InputError
+from manyturn.forecast.cap import Cap, Capped, Ledger
+from manyturn.forecast.prices import Prices, read_prices
 from manyturn.hashing import file_hash
 from manyturn.judges.base import Judge
 from manyturn.judges.specs import JudgeSpec
 from manyturn.models.hub import adapter_hash, folder_hash
 from manyturn.models.settings import Settings, is_remote
-from manyturn.params import Count, Name, Params, locate, read_yaml, suggest, validate
+from manyturn.params import Count, File, Name, Params, locate, read_yaml, suggest, validate
 from manyturn.paths import project_root
 
 Evidence = Literal["measured", "simulated"]
@@ -31,6 +34,8 @@ class RunFile(Params):
     shard_size: Count = 25_000  # the most replies of the target's that one job holds or judges
     models: dict[Name, Settings] = Field(default_factory=dict)
     judges: dict[Name, JudgeSpec] = Field(default_factory=dict)
+    prices: File | None = None
+    cap: Cap | None = None
     studies: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
 
 
@@ -49,6 +54,8 @@ class Run:
             run.check_models(spec.model_keys, f"judges.{key}.model")
         if run.params.evidence == "measured" and any(m.script for m in run.params.models.values()):
             raise run.fault("evidence", "a model with a script is a stand-in. Write evidence: simulated.")
+        if run.params.cap and run.params.cap.cost:
+            run._check_prices()
         return run
 
     @property
@@ -96,7 +103,29 @@ class Run:
         return settings.model_copy(update=located)
 
     def model(self, key: str) -> models.Model:
-        return models.from_settings(self.settings(key))
+        return self.capped(key, models.from_settings(self.settings(key)))
+
+    def capped(self, key: str, model: models.Model) -> models.Model:
+        """Any form of the model under `key`, with its calls charged to the run's cap if there is one."""
+        return Capped(model, self.ledger, self.params.models[key].name) if self.params.cap else model
+
+    @cached_property
+    def prices(self) -> Prices:
+        return read_prices(locate(self.params.prices)) if self.params.prices else Prices()
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.folder, self.params.cap, self.prices)
+
+    def _check_prices(self) -> None:
+        """A hosted model with no price would spend past a cap on cost, unseen."""
+        if not self.params.prices:
+            raise self.fault("cap.cost", "this needs a price table. Name one with `prices: FILE`.")
+        for each in self.params.models.values():
+            if not self.prices.find(each.name) and each.base_url and is_remote(each.base_url):
+                raise self.fault(
+                    "cap.cost", f"{self.params.prices} has no price for {each.name!r}. Add a row for it."
+                )
 
     def judge(self, key: str, **changes: Any) -> Judge:
         """The judge under `key`. With `changes` to its settings, its name gains their values."""

@@ -179,7 +179,9 @@ class Study(ABC):
             return key
         kept = key, tuning.name if tuning else ""
         if kept not in self._models:
-            self._models[kept] = from_settings(tuning.tuned()) if tuning else self.run.model(key)
+            self._models[kept] = (
+                self.run.capped(key, from_settings(tuning.tuned())) if tuning else self.run.model(key)
+            )
         return self._models[kept]
 
     def speakers(self, arm: Arm) -> tuple[Model, Model]:
