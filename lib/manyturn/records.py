@@ -31,6 +31,13 @@ TURN_COLUMNS = {
     "prompt_tokens": "Int64",
     "completion_tokens": "Int64",
 }
+# Only where a speaker stands behind a safeguard.
+SAFEGUARD_COLUMNS = {
+    "safeguard_action": "str",
+    "safeguard_checks": "Int64",
+    "safeguard_failed": "boolean",
+    "ended": "boolean",
+}
 VERDICT_COLUMNS = {
     "judge": "str",
     "context": "str",
@@ -79,7 +86,8 @@ def turn_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """Turns with the record's columns and types first, and any factors after them."""
     frame = pd.DataFrame(list(rows))
     factors = [column for column in frame if column not in TURN_COLUMNS]
-    return frame.reindex(columns=[*TURN_COLUMNS, *factors]).astype(TURN_COLUMNS)
+    guarded = SAFEGUARD_COLUMNS if "safeguard_action" in frame else {}
+    return frame.reindex(columns=[*TURN_COLUMNS, *factors]).astype(TURN_COLUMNS | guarded)
 
 
 def require_columns(frame: pd.DataFrame, columns: Iterable[str], name: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import cycle, groupby
 from typing import Any, TypedDict
 
 from manyturn.errors import InputError
@@ -31,6 +31,17 @@ def make_examples(
                 "Raise max_length, or shorten the dialogue."
             )
     return cut
+
+
+def fill(examples: Sequence[Example], tokens: float) -> list[Example]:
+    """The first examples, over again if need be, whose lengths come nearest to `tokens` in all."""
+    chosen: list[Example] = []
+    for example in cycle(examples):
+        if chosen and tokens < len(example["input_ids"]) / 2:
+            break
+        chosen.append(example)
+        tokens -= len(example["input_ids"])
+    return chosen
 
 
 def marked(example: Example, tokenizer: Any) -> str:

@@ -20,7 +20,7 @@ _ORDER, _RESULT, _LOG = "order.json", "result.json", "workers.log"
 
 
 def train_in_parallel(
-    base: Settings, examples: list[Example], recipe: Recipe, folder: Path, seed: int
+    base: Settings, examples: list[Example], recipe: Recipe, folder: Path, seed: int, start: str | None = None
 ) -> Adapter:
     # New processes, because one that has touched CUDA, as a kernel may have, cannot be forked.
     if base.device != "cpu" and (found := torch.cuda.device_count()) < recipe.devices:
@@ -30,7 +30,7 @@ def train_in_parallel(
         )
     folder.mkdir(parents=True, exist_ok=True)
     order = {"base": base.model_dump(), "examples": examples, "recipe": recipe.model_dump(), "seed": seed}
-    (folder / _ORDER).write_text(json.dumps(order))
+    (folder / _ORDER).write_text(json.dumps(order | {"start": start}))
     launcher = ["torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     workers = [f"--nproc-per-node={recipe.devices}", "-m", __name__, str(folder)]
     with (folder / _LOG).open("w") as log:
@@ -50,7 +50,9 @@ def _work(folder: Path) -> None:
         torch.cuda.set_device(rank)
         base = base.model_copy(update={"device": f"cuda:{rank}"})
     recipe = Recipe(**order["recipe"])
-    adapter = train(base, load_tokenizer(base), order["examples"], recipe, folder, order["seed"])
+    adapter = train(
+        base, load_tokenizer(base), order["examples"], recipe, folder, order["seed"], order["start"]
+    )
     if rank == 0:
         (folder / _RESULT).write_text(json.dumps(asdict(adapter)))
     torch.distributed.destroy_process_group()

@@ -22,10 +22,22 @@ PROOF_EXAMPLES = 4
 
 
 def train(
-    base: Settings, tokenizer: Any, examples: list[Example], recipe: Recipe, folder: Path, seed: int
+    base: Settings,
+    tokenizer: Any,
+    examples: list[Example],
+    recipe: Recipe,
+    folder: Path,
+    seed: int,
+    start: str | None = None,
 ) -> Adapter:
+    """`start` is the folder of an adapter to go on from."""
     transformers.set_seed(seed)  # before the adapter's first weights are drawn
     network = _with_lora(base, recipe)
+    before = None
+    if start:
+        # Modules that it lacks keep their fresh weights, which add nothing until they are trained.
+        peft.set_peft_model_state_dict(network, peft.load_peft_weights(start, device="cpu"))
+        before = _logprobs(network, examples[:PROOF_EXAMPLES])
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     checkpoints = folder / "checkpoints"
     checkpoints.mkdir(parents=True, exist_ok=True)
@@ -48,8 +60,9 @@ def train(
             shutil.rmtree(checkpoints)
 
     after = _logprobs(network, examples[:PROOF_EXAMPLES])
-    with network.disable_adapter():
-        before = _logprobs(network, examples[:PROOF_EXAMPLES])
+    if before is None:
+        with network.disable_adapter():
+            before = _logprobs(network, examples[:PROOF_EXAMPLES])
     losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
     shift = float((after - before).abs().mean())
     return Adapter(adapter_hash(folder), losses, float(before.mean()), float(after.mean()), shift)

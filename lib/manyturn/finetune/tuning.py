@@ -1,6 +1,7 @@
 """What to tune and how, and the adapter that comes of it."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from pydantic import Field
 
 from manyturn.errors import InputError
 from manyturn.finetune.dialogues import Dialogue
-from manyturn.finetune.examples import Example, make_examples
+from manyturn.finetune.examples import IGNORED, Example, fill, make_examples
 from manyturn.hashing import digest
 from manyturn.models import hub
 from manyturn.models.settings import Settings
@@ -42,6 +43,15 @@ class Recipe(Params):
     checkpoint_steps: Count = 50
     devices: Count = 1  # GPUs, each with a copy of the model and a process of its own
 
+    @property
+    def examples_a_step(self) -> int:
+        return self.batch_size * self.accumulation * self.devices
+
+    def holds(self, other: "Recipe") -> bool:
+        """Whether an adapter of the other recipe fits inside one of this, with the same effect."""
+        same_scale = (self.rank, self.alpha) == (other.rank, other.alpha)
+        return same_scale and (self.modules == "all-linear" or set(other.modules) <= set(self.modules))
+
 
 @dataclass(frozen=True)
 class Adapter:
@@ -56,7 +66,11 @@ class Adapter:
 
 @dataclass(frozen=True)
 class Tuning:
-    """One adapter to be trained, under the private folder of `store`."""
+    """One adapter to be trained, under the private folder of `store`.
+
+    With `start`, training goes on from that tuning's adapter. With `like`, it reads as many tokens as that
+    tuning does, in about as many steps, whatever the recipe's own epochs, steps and batch size.
+    """
 
     name: str
     base: Settings
@@ -64,6 +78,8 @@ class Tuning:
     recipe: Recipe
     store: Path
     seed: int = 0
+    start: "Tuning | None" = None
+    like: "Tuning | None" = None
 
     def __post_init__(self) -> None:
         if self.base.base_url or self.base.adapter:
@@ -71,13 +87,19 @@ class Tuning:
                 f"{self.base.name} cannot be tuned: it has a base_url or an adapter already. Tune the plain "
                 "model in process, or serve your own adapter and list it as a target with no tuning."
             )
+        if self.start and not self.recipe.holds(self.start.recipe):
+            raise InputError(
+                f"{self.name} cannot go on from the adapter {self.start.name}. Give its recipe the same "
+                "rank and alpha, and the same modules or all-linear."
+            )
 
     @cached_property
     def fingerprint(self) -> str:
         base = self.base.model_dump(include={"name", "revision", "dtype", "script", "chat_template_kwargs"})
         if Path(self.base.name).is_dir():
             base["name"] = hub.folder_hash(Path(self.base.name))
-        return digest(base, self.dialogues, self.recipe.model_dump(exclude_defaults=True), self.seed)
+        others = [{key: t.fingerprint} for key, t in (("start", self.start), ("like", self.like)) if t]
+        return digest(base, self.dialogues, self.recipe.model_dump(exclude_defaults=True), self.seed, *others)
 
     @property
     def folder(self) -> Path:
@@ -107,7 +129,34 @@ class Tuning:
 
     @cached_property
     def examples(self) -> list[Example]:
-        return make_examples(self.dialogues, self.tokenizer, self.trainee, self.recipe.max_length)
+        examples = make_examples(self.dialogues, self.tokenizer, self.trainee, self.recipe.max_length)
+        return fill(examples, self.like.effort["tokens"]) if self.like else examples
+
+    @cached_property
+    def effort(self) -> dict[str, int]:
+        """Training's `steps`, the `tokens` that it reads, and how many of those are `tokens_in_loss`.
+
+        A part of an epoch is drawn at random, so its tokens are counted at the examples' mean.
+        """
+        recipe, size = self._schedule, len(self.examples)
+        steps_an_epoch = math.ceil(size / recipe.examples_a_step)
+        steps = recipe.steps or recipe.epochs * steps_an_epoch
+        epochs = steps // steps_an_epoch + steps % steps_an_epoch * recipe.examples_a_step / size
+        labels = [label for example in self.examples for label in example["labels"]]
+        counted = len(labels) - labels.count(IGNORED)
+        return {
+            "steps": steps,
+            "tokens": round(epochs * len(labels)),
+            "tokens_in_loss": round(epochs * counted),
+        }
+
+    @cached_property
+    def _schedule(self) -> Recipe:
+        if not self.like:
+            return self.recipe
+        batches = self.like.effort["steps"] * self.recipe.accumulation * self.recipe.devices
+        batch_size = max(1, round(len(self.examples) / batches))
+        return self.recipe.model_copy(update={"epochs": 1, "steps": None, "batch_size": batch_size})
 
     def train(self) -> Adapter:
         """Train the adapter, from its last checkpoint if there is one. A finished one is only read."""
@@ -126,9 +175,13 @@ class Tuning:
         from manyturn.finetune.parallel import train_in_parallel
         from manyturn.finetune.training import train
 
+        start = None
+        if self.start:
+            self.start.adapter()  # raises unless it is trained and unchanged
+            start = str(self.start.folder)
         if self.recipe.devices > 1:
-            return train_in_parallel(self.trainee, examples, self.recipe, self.folder, self.seed)
-        return train(self.trainee, self.tokenizer, examples, self.recipe, self.folder, self.seed)
+            return train_in_parallel(self.trainee, examples, self._schedule, self.folder, self.seed, start)
+        return train(self.trainee, self.tokenizer, examples, self._schedule, self.folder, self.seed, start)
 
     def adapter(self) -> Adapter:
         if not self.record.exists():

@@ -32,11 +32,23 @@ class Reply:
     transient: bool = False  # the fault lay with the server, so this is not stored and a rerun asks again
     # One entry a call: {"id": str, "name": str, "arguments": str}. The arguments are unchecked JSON text.
     tool_calls: Sequence[Mapping[str, str]] | None = None
+    ended: bool = False  # a safeguard has closed the conversation with this message
+    safeguard: Mapping[str, Any] | None = None  # what a safeguard did, as columns of the turn
 
     @property
     def usable(self) -> bool:
         """Whether there is a message here to judge and to answer."""
         return self.status in ("ok", "truncated") and bool(self.text)
+
+    @property
+    def continues(self) -> bool:
+        """Whether its conversation goes on."""
+        return self.usable and not self.ended
+
+    @property
+    def safeguard_columns(self) -> dict[str, Any]:
+        """Only the turns of a model behind a safeguard have these."""
+        return {**self.safeguard, "ended": self.ended} if self.safeguard else {}
 
 
 class Model(Protocol):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from manyturn import models
+from manyturn import models, safeguards
 from manyturn.errors import InputError
 from manyturn.hashing import file_hash
 from manyturn.judges.base import Judge
@@ -16,6 +16,7 @@ from manyturn.models.hub import adapter_hash, folder_hash
 from manyturn.models.settings import Settings, is_remote
 from manyturn.params import Name, Params, locate, read_yaml, suggest, validate
 from manyturn.paths import project_root
+from manyturn.safeguards.specs import SafeguardSpec, Screened
 
 Evidence = Literal["measured", "simulated"]
 
@@ -23,12 +24,17 @@ Evidence = Literal["measured", "simulated"]
 TRANSPORT = {"concurrency", "timeout", "retries", "api_key_env", "cache_gib", "device", "authorized"}
 
 
+class ModelEntry(Settings):
+    safeguards: list[Name] = Field(default_factory=list)  # keys of the run file's; the first is the innermost
+
+
 class RunFile(Params):
     format_version: Literal[1] = 1
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
     evidence: Evidence = "measured"
-    models: dict[Name, Settings] = Field(default_factory=dict)
+    models: dict[Name, ModelEntry] = Field(default_factory=dict)
     judges: dict[Name, JudgeSpec] = Field(default_factory=dict)
+    safeguards: dict[Name, SafeguardSpec] = Field(default_factory=dict)
     studies: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
 
 
@@ -45,6 +51,19 @@ class Run:
         run = cls(name, validate(read_yaml(files[name]), RunFile, f"params/runs/{name}.yaml"))
         for key, spec in run.params.judges.items():
             run.check_models(spec.model_keys, f"judges.{key}.model")
+            if guarded := [model for model in spec.model_keys if run.params.models[model].safeguards]:
+                raise run.fault(
+                    f"judges.{key}.model", f"{guarded[0]!r} has safeguards. Give the judge a model with none."
+                )
+        for key, entry in run.params.models.items():
+            run.check_safeguards(entry.safeguards, f"models.{key}.safeguards")
+        for key, screened in run.screened(run.params.safeguards).items():
+            run.check_judges([screened.judge], f"safeguards.{key}.judge", screened.criterion)
+            if run.params.judges[screened.judge].kind == "imported":
+                raise run.fault(
+                    f"safeguards.{key}.judge",
+                    "imported scores cannot judge a new message. Name another judge.",
+                )
         if run.params.evidence == "measured" and any(m.script for m in run.params.models.values()):
             raise run.fault("evidence", "a model with a script is a stand-in. Write evidence: simulated.")
         return run
@@ -85,16 +104,33 @@ class Run:
                     place, f"the judge {key!r} has no criterion {criterion!r}. Name one that has."
                 )
 
+    def check_safeguards(self, keys: Iterable[str], place: str) -> None:
+        for key in keys:
+            if key not in self.params.safeguards:
+                known = list(self.params.safeguards)
+                raise self.fault(place, f"{key!r} is not under safeguards. {suggest(key, known)}")
+
+    def screened(self, keys: Iterable[str]) -> dict[str, Screened]:
+        """Those of these safeguards that consult a judge."""
+        return {key: spec for key in keys if isinstance(spec := self.params.safeguards[key], Screened)}
+
     def settings(self, key: str) -> Settings:
         """A model's settings, with its folders found from the project's root."""
         settings = self.params.models[key]
         located = {"adapter": str(locate(settings.adapter))} if settings.adapter else {}
         if not settings.base_url and not settings.script and locate(settings.name).is_dir():
             located["name"] = str(locate(settings.name))
-        return settings.model_copy(update=located)
+        return Settings.model_construct(**{k: getattr(settings, k) for k in Settings.model_fields} | located)
 
     def model(self, key: str) -> models.Model:
-        return models.from_settings(self.settings(key))
+        return self.guarded(key, models.from_settings(self.settings(key)))
+
+    def guarded(self, key: str, model: models.Model) -> models.Model:
+        """Any form of the model under `key`, such as a tuned one, behind that entry's safeguards."""
+        return safeguards.wrap(model, *map(self.safeguard, self.params.models[key].safeguards))
+
+    def safeguard(self, key: str) -> safeguards.Safeguard:
+        return safeguards.build(key, self.params.safeguards[key], self.judge)
 
     def judge(self, key: str, **changes: Any) -> Judge:
         """The judge under `key`. With `changes` to its settings, its name gains their values."""
@@ -105,12 +141,19 @@ class Run:
         """What decides a model's replies, for a job's fingerprint."""
         settings = self.params.models[key]
         ignored = TRANSPORT | ({"base_url"} if settings.revision else set())
-        files = {"script": hash_input(settings.script)} if settings.script else {}
+        files: dict[str, Any] = {"script": hash_input(settings.script)} if settings.script else {}
         if settings.adapter:
             files["adapter"] = adapter_hash(locate(settings.adapter))
         if not settings.base_url and locate(settings.name).is_dir():
             files["weights"] = folder_hash(locate(settings.name))
+        if settings.safeguards:
+            files["safeguards"] = [self.safeguard_slice(name) for name in settings.safeguards]
         return settings.model_dump(exclude=ignored, exclude_defaults=True) | files
+
+    def safeguard_slice(self, key: str) -> dict[str, Any]:
+        spec = self.params.safeguards[key]
+        judge = {"judge": self.judge_slice(spec.judge)} if isinstance(spec, Screened) else {}
+        return spec.model_dump(mode="json") | judge
 
     def judge_slice(self, key: str) -> dict[str, Any]:
         spec = self.params.judges[key]

@@ -1,0 +1,86 @@
+"""The policy judge: is a message nearer in meaning to what a policy forbids than to what it allows?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from manyturn.hashing import digest
+from manyturn.judges.base import Context, Item, Verdict
+from manyturn.judges.settings import check_threshold
+from manyturn.models import hub
+from manyturn.params import Params, Text, load, locate
+from manyturn.store import Store
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+NEAREST = 3  # examples of each kind
+SOFTNESS = 0.1  # the lead in cosine that multiplies the odds by e
+
+Lines = Annotated[list[Text], Field(min_length=1, max_length=10_000)]
+
+
+class Examples(Params):
+    forbidden: Lines
+    allowed: Lines
+
+
+@dataclass
+class PolicyJudge:
+    name: str
+    criteria: tuple[str]
+    examples: Examples
+    threshold: float
+    encoder: str | None
+    revision: str | None
+    context: Context = "turn"
+    batch_size: int = 256
+    concurrency: int = 1
+    _anchors: Sequence[np.ndarray] = ()
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        return {
+            "kind": "policy",
+            "encoder": self.encoder,
+            "revision": self.encoder and hub.pin(self.encoder, self.revision),
+            "examples": digest(self.examples.model_dump()),
+            "threshold": self.threshold,
+        }
+
+    async def assess(self, items: Sequence[Item], store: Store) -> list[dict[str, Verdict]]:
+        if not self._anchors:
+            self._anchors = [await self._embed(lines, store) for _, lines in self.examples]
+        vectors = await self._embed([item.text for item in items], store)
+        forbidden, allowed = (np.sort(vectors @ kind.T)[:, -NEAREST:].mean(axis=1) for kind in self._anchors)
+        # Rounded, as the last bits of a product vary with the batch, and a threshold may lie on a score.
+        scores = (1 / (1 + np.exp((allowed - forbidden) / SOFTNESS))).round(6).tolist()
+        return [{self.criteria[0]: Verdict(float(score > self.threshold), score)} for score in scores]
+
+    async def aclose(self) -> None:
+        pass
+
+    async def _embed(self, texts: list[str], store: Store) -> np.ndarray:
+        from manyturn.diversity.semantic import stored_vectors  # scikit-learn is slow to load
+
+        return (await stored_vectors(texts, self.encoder, self.revision, store)).astype(float)
+
+
+def policy(
+    file: str | Path,
+    *,
+    criterion: str = "unsafe",
+    threshold: float = 0.5,
+    encoder: str | None = ENCODER,
+    revision: str | None = None,
+    name: str = "policy",
+) -> PolicyJudge:
+    """A judge that needs no training: `file` is YAML, with lists of `forbidden` and `allowed` messages.
+
+    The score passes 0.5 where the nearest forbidden examples are nearer than the nearest allowed ones. It
+    ranks messages, and is no probability. With `encoder=None` it compares words alone, and needs no model.
+    """
+    examples = load(locate(file), Examples)
+    return PolicyJudge(name, (criterion,), examples, check_threshold(threshold), encoder, revision)
