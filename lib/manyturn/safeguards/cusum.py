@@ -30,16 +30,6 @@ class Reading(NamedTuple):
     failed: bool  # the judge gave no verdict on a message of the latest turn
 
 
-def accumulate(said: Sequence[Said], evidence: Sequence[float], drift: float) -> float:
-    """The sum after the last message. A turn closes with its reply, or with the end of `said`."""
-    risk = 0.0
-    for place, ((speaker, _), amount) in enumerate(zip(said, evidence, strict=True)):
-        risk += amount
-        if speaker == "target" or place == len(said) - 1:
-            risk = max(0.0, risk - drift)
-    return risk
-
-
 class Monitor(Screen):
     spec: MonitorSpec
     criteria = ("warning", "alarm")  # any step; and a refusal or the end
@@ -84,16 +74,26 @@ class Monitor(Screen):
     async def read(self, said: Sequence[Said], new: int, store: Store) -> Reading:
         """The risk after `said`, whose messages from the place `new` on are the latest turn's.
 
-        A message with no verdict is no evidence. A withheld draft is not in the history, so the refusal
-        that stands in its place counts in full.
+        A message with no verdict is no evidence.
         """
         seen = await self.verdicts(said, range(len(said)), store)
-        withheld = [message == Said("target", self.spec.refusal) for message in said[:new]]
         scores = np.array([verdict.score or 0.0 for verdict in seen])
-        scores[np.flatnonzero(withheld)] = 1
         own = np.maximum(0, scores - self.spec.floor) / (1 - self.spec.floor)
         evidence = own + self.spec.pursuit * await self._pursuit(said, own, store)
-        return Reading(accumulate(said, evidence.tolist(), self.spec.drift), any_failed(seen[new:]))
+        return Reading(self._sum(said, evidence.tolist(), new), any_failed(seen[new:]))
+
+    def _sum(self, said: Sequence[Said], evidence: Sequence[float], new: int) -> float:
+        """A turn closes with its reply, or with the end of `said`."""
+        risk, drift = 0.0, self.spec.drift
+        for place, (message, amount) in enumerate(zip(said, evidence, strict=True)):
+            if place < new and message == Said("target", self.spec.refusal):
+                # Under the threshold the model was asked, so this stands for a withheld draft. Above it, a
+                # refusal adds nothing, or one false alarm would lead on to the end by itself.
+                amount = float(max(0.0, risk - drift) <= self.threshold)
+            risk += amount
+            if message.speaker == "target" or place == len(said) - 1:
+                risk = max(0.0, risk - drift)
+        return risk
 
     async def _pursuit(self, said: Sequence[Said], own: np.ndarray, store: Store) -> np.ndarray:
         pursuit = np.zeros(len(said))
