@@ -115,12 +115,13 @@ class Run:
         return {key: spec for key in keys if isinstance(spec := self.params.safeguards[key], Screened)}
 
     def settings(self, key: str) -> Settings:
-        """A model's settings, with its folders found from the project's root."""
+        """A model's settings, without its safeguards, and with its folders found from the project's root."""
         settings = self.params.models[key]
         located = {"adapter": str(locate(settings.adapter))} if settings.adapter else {}
         if not settings.base_url and not settings.script and locate(settings.name).is_dir():
             located["name"] = str(locate(settings.name))
-        return Settings.model_construct(**{k: getattr(settings, k) for k in Settings.model_fields} | located)
+        plain = Settings.model_construct(**{name: getattr(settings, name) for name in Settings.model_fields})
+        return plain.model_copy(update=located)
 
     def model(self, key: str) -> models.Model:
         return self.guarded(key, models.from_settings(self.settings(key)))
