@@ -31,8 +31,7 @@ class Borrowed:
     @cached_property
     def needs(self) -> Sequence[Job]:
         """What the arm's own simulation waits for, such as its scenes and its adapter."""
-        file = self.study.turns_file(self.cell)
-        return next(job.needs for job in self.study.stages() if file in job.outputs)
+        return next(job.needs for job in self.study.stages() if _simulates(job, self.cell))
 
     @cached_property
     def judgings(self) -> list[Judging]:
@@ -55,8 +54,8 @@ class Borrowed:
 
     def check(self, place: str, safety_tuned: bool) -> None:
         run, source = self.study.run, self.source
-        made = {file for job in self.study.stages() if job.notebook == "03_simulate" for file in job.outputs}
-        arms = [cell.name for cell in self.study.cells if self.study.turns_file(cell) in made]
+        jobs = self.study.stages()
+        arms = [cell.name for cell in self.study.cells if any(_simulates(job, cell) for job in jobs)]
         if source.arm not in arms:
             raise run.fault(
                 f"{place}.arm", f"{self.study.name} has no arm {source.arm!r}. {suggest(source.arm, arms)}"
@@ -113,3 +112,11 @@ def with_needs(jobs: Sequence[Job]) -> Iterator[Job]:
     for job in jobs:
         yield from with_needs(job.needs)
         yield job
+
+
+def _simulates(job: Job, cell: Cell) -> bool:
+    """A turns file is named by its cell's fingerprint, whether it holds the whole cell or a part."""
+    if job.notebook != "03_simulate":
+        return False
+    ending = cell.fingerprint[:12]
+    return any(file.stem.endswith(ending) for file in job.outputs)
