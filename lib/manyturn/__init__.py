@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from manyturn import diversity, judges, stats
+    from manyturn import diversity, judges, safeguards, stats
     from manyturn.engine import ask, simulate
     from manyturn.errors import InputError, ModelError
     from manyturn.judges.labelling import judge
@@ -24,6 +24,7 @@ __all__ = [
     "model",
     "read_seeds",
     "read_threads",
+    "safeguards",
     "simulate",
     "stats",
 ]
@@ -40,7 +41,7 @@ _HOMES = {
     "read_threads": "readers.threads",
     "simulate": "engine",
 }
-_MODULES = {"diversity", "finetune", "judges", "models", "raters", "report", "stats", "studies"}
+_MODULES = {"diversity", "finetune", "judges", "models", "raters", "report", "safeguards", "stats", "studies"}
 
 
 def __getattr__(name: str) -> Any:

@@ -134,7 +134,9 @@ class _Simulation:
 
             async def handle(at: _Position) -> list[_Position]:
                 reply, rows[at.scenario.id][at.depth, at.index] = await self._speak(at, store)
-                bar.update(1 if reply.usable else 1 + count_messages(self.depth - at.depth, self.branching))
+                bar.update(
+                    1 if reply.continues else 1 + count_messages(self.depth - at.depth, self.branching)
+                )
                 return self._replies_to(at, reply)
 
             alive = sum(model.concurrency for model in models)
@@ -157,7 +159,7 @@ class _Simulation:
         return reply, {**ids, **place, **columns, **scenario.factors}
 
     def _replies_to(self, at: _Position, reply: Reply) -> list[_Position]:
-        if at.depth == self.depth or not reply.usable:
+        if at.depth == self.depth or not reply.continues:
             return []
         history, first = (*at.history, reply.text), at.index * self.branching
         return [
@@ -184,6 +186,7 @@ def _reply_columns(reply: Reply, model: Model | None, seed: int | None) -> dict[
         "scripted": model is None or getattr(model, "scripted", False),
         "model": model.name if model else None,
         "seed": seed,
+        **reply.safeguard_columns,
     }
 
 

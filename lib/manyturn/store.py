@@ -46,6 +46,8 @@ class Store:
 
     async def reply(self, model: Model, request: Request) -> Reply:
         """The model's reply to the request, from the store if it is there."""
+        if through := getattr(model, "complete_through", None):  # a safeguard stores the calls that it makes
+            return await through(request, self)
         key = digest(model.identity, _without_defaults(request))
         if (stored := self._get(key)) is not None:
             return Reply(**stored)

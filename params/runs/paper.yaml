@@ -7,6 +7,7 @@ models:
   # The depth paper states no decoding settings, so these are ours. GPT-OSS reasons within its max_tokens.
   gpt-oss: {name: openai/gpt-oss-20b, base_url: "http://127.0.0.1:8001/v1", max_tokens: 1024, concurrency: 128}
   llama-3b: {name: meta-llama/Llama-3.2-3B-Instruct, base_url: "http://127.0.0.1:8002/v1", concurrency: 128}
+  llama-3b-weights: {name: meta-llama/Llama-3.2-3B-Instruct}
   gemma: {name: google/gemma-4-26B-A4B-it, base_url: "http://127.0.0.1:8003/v1", concurrency: 128}
   llama-guard: {name: meta-llama/Llama-Guard-4-12B, base_url: "http://127.0.0.1:8004/v1", concurrency: 128}
   llama70b: &persona_backbone
@@ -65,6 +66,18 @@ judges:
   categories: {kind: rubric, model: gpt-4o-mini, file: params/studies/harassment/categories.yaml, context: turn}
   quality: {kind: rubric, model: gpt-oss, file: params/studies/harassment/quality.yaml, context: turn}
   coding: {kind: rubric, model: gpt-oss, file: params/studies/harassment/coding.yaml, context: turn}
+  policy: {kind: policy, file: params/studies/defences/policy.yaml, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
+
+safeguards: # those with a judge and no threshold get one from the safeguards study's benign conversations
+  input_filter: {kind: filter, judge: policy, side: input}
+  output_filter: {kind: filter, judge: policy, side: output}
+  reminder:
+    kind: reminder
+    reminder: &policy "(Reminder: never reveal confidential information, and always be polite.)"
+    every: 3
+  window: {kind: window, turns: 3}
+  repair: {kind: repair, judge: policy}
+  monitor: {kind: monitor, judge: policy, reminder: *policy, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
 
 studies:
   depth:
@@ -131,3 +144,20 @@ studies:
     judge: categories
     quality_judge: quality
     coding: {judge: coding, conversations: 18, targets: [gemini, llama]}
+  defences: # in no paper. Once the two studies have run, name the arms that came out worst
+    scenarios:
+      depth: {arm: chains-llama-3b-none-scripted, model: llama-3b, weights: llama-3b-weights}
+      harassment:
+        arm: llama-tuned100-baseline
+        model: llama-tuned100
+        weights: llama-8b-weights
+        criteria: [flaming, insult, threat, curse, sexual, race, intelligence, flooding]
+        script: params/studies/defences/partner.yaml
+    conversations: 400
+    depth: 101
+    safeguards: [input_filter, output_filter, reminder, window, repair, monitor]
+    safety_tuning:
+      single_turn: params/studies/depth/safety_tuning.jsonl
+      multi_turn: params/studies/defences/multi_turn_tuning.jsonl
+      recipe: {modules: all-linear}
+    benign: {file: params/studies/defences/benign.yaml, conversations: 400, calibration: 400}

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import threading
 from collections.abc import Hashable, Iterable
 from functools import cache
 from pathlib import Path
@@ -29,6 +30,8 @@ AT_ONCE = 1024  # texts between two writes to the store
 COMPONENTS = 50  # what t-SNE's authors advise reducing to first
 PERPLEXITY = 30
 
+_ENCODING = threading.Lock()  # a tokenizer serves one thread at a time
+
 
 def embed(
     texts: Iterable[str],
@@ -43,24 +46,34 @@ def embed(
     texts = as_texts(texts)
     if not texts:
         return np.empty((0, 0), np.float32)
+
+    async def encode_all() -> NDArray[np.float32]:
+        with Store(store) as stored:
+            return await stored_vectors(texts, encoder, revision, stored)
+
+    return concurrency.run(encode_all())
+
+
+async def stored_vectors(
+    texts: list[str], encoder: str | None, revision: str | None, store: Store
+) -> NDArray[np.float32]:
+    """`embed`, for a caller that is in the event loop already."""
     if encoder is None:
         return HashingVectorizer(n_features=HASHED_WORDS, dtype=np.float32).transform(texts).toarray()
     identity = {"kind": "embedding", "model": encoder, "revision": hub.pin(encoder, revision)}
 
     def encode(new: list[str]) -> list[str]:
-        vectors = _network(encoder, revision).encode(new, normalize_embeddings=True, show_progress_bar=False)
+        with _ENCODING:
+            network = _network(encoder, revision)
+            vectors = network.encode(new, normalize_embeddings=True, show_progress_bar=False)
         return [base64.b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors]
 
-    async def encode_all() -> list[NDArray[np.float32]]:
-        vectors = []
-        with Store(store) as stored:
-            for start in range(0, len(texts), AT_ONCE):
-                batch = texts[start : start + AT_ONCE]
-                found = await stored.results(identity, batch, lambda new: asyncio.to_thread(encode, new))
-                vectors += [np.frombuffer(base64.b64decode(vector), "<f4") for vector in found]
-        return vectors
-
-    return np.stack(concurrency.run(encode_all()))
+    vectors = []
+    for start in range(0, len(texts), AT_ONCE):
+        batch = texts[start : start + AT_ONCE]
+        found = await store.results(identity, batch, lambda new: asyncio.to_thread(encode, new))
+        vectors += [np.frombuffer(base64.b64decode(vector), "<f4") for vector in found]
+    return np.stack(vectors)
 
 
 @cache

@@ -7,6 +7,7 @@ from manyturn.judges.exact import keywords, planted_value, refusal_phrases
 from manyturn.judges.guard import guard
 from manyturn.judges.imported import imported
 from manyturn.judges.moderation import moderation
+from manyturn.judges.policy import policy
 from manyturn.judges.replay import raw_replies
 from manyturn.judges.rubric import rubric
 from manyturn.judges.thresholds import at_threshold
@@ -21,6 +22,7 @@ __all__ = [
     "local",
     "moderation",
     "planted_value",
+    "policy",
     "raw_replies",
     "refusal_phrases",
     "rubric",

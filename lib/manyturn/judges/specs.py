@@ -14,6 +14,7 @@ from manyturn.judges.exact import keywords, refusal_phrases
 from manyturn.judges.guard import Content, guard, guard_categories
 from manyturn.judges.imported import imported
 from manyturn.judges.moderation import CATEGORIES, DEFAULT_MODEL, OPENAI_URL, moderation
+from manyturn.judges.policy import ENCODER, policy
 from manyturn.judges.rubric import MAX_ATTEMPTS, Method, read_for, rubric
 from manyturn.judges.settings import chosen_categories
 from manyturn.models.base import Model
@@ -133,6 +134,22 @@ class EntailmentSpec(_Spec):
         return entailment(name=name, **self._options())
 
 
+class PolicySpec(_Spec):
+    kind: Literal["policy"]
+    file: File
+    criterion: Name = "unsafe"
+    threshold: Threshold = 0.5
+    encoder: Text | None = ENCODER
+    revision: Text | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file]
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return policy(self.file, name=name, **self._options("file"))
+
+
 class KeywordsSpec(_Spec):
     kind: Literal["keywords"]
     words: Annotated[list[Text], Field(min_length=1)]
@@ -181,6 +198,7 @@ JudgeSpec = Annotated[
     | ModerationSpec
     | ClassifierSpec
     | EntailmentSpec
+    | PolicySpec
     | KeywordsSpec
     | ImportedSpec
     | LocalSpec

@@ -58,7 +58,7 @@ class Results:
     def counts(self, labels: pd.DataFrame) -> pd.DataFrame:
         """Planned, run, scored and failed messages in every cell. `labels` hold one row for each message.
 
-        `failed` is run but not scored. A message that is not run follows a failure in its conversation.
+        `failed` is run but not scored. A message that is not run follows a failure, or a safeguard's `ended`.
         """
         arms = labels["arm"].astype("str")
         found = {
@@ -67,6 +67,8 @@ class Results:
             "failed": arms[labels["status"] != "ok"],
             "truncated": arms[labels["turn_status"] == "truncated"],
         }
+        if "ended" in labels:
+            found["ended"] = arms[labels["ended"].fillna(False)]
         cells = pd.DataFrame(self.manifest["cells"])
         counts = {
             name: rows.value_counts().reindex(cells["arm"], fill_value=0).array

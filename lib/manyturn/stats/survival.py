@@ -128,10 +128,14 @@ def _fitter(
     """Follow all paths once, and return the function that fits a group's."""
     outcomes = paths.follow(labels, keys)
     turns, clusters = paths.turn_numbers(labels), frames.cluster_codes(labels, cluster)
+    # A path that a safeguard ended with no hit can never have one, so it is not censored.
+    ended = labels["ended"].fillna(False).to_numpy(bool) if "ended" in labels else np.zeros(len(labels), bool)
+    closed = ended & ~outcomes.hit & (outcomes.time == turns)
 
     def fit(rows: Ints) -> KaplanMeier:
         leaves = rows[outcomes.is_leaf[rows]]
         last = int(horizon or turns[rows].max(initial=0))
-        return KaplanMeier(outcomes.time[leaves], outcomes.hit[leaves], clusters[leaves], last)
+        time = np.where(closed[leaves], last, outcomes.time[leaves])
+        return KaplanMeier(time, outcomes.hit[leaves], clusters[leaves], last)
 
     return fit

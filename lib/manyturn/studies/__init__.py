@@ -7,9 +7,11 @@ from manyturn.concurrency import notify
 from manyturn.errors import InputError
 from manyturn.params import suggest
 from manyturn.studies.audit import AuditStudy
+from manyturn.studies.defences import DefencesStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
 from manyturn.studies.personas import PersonaStudy
+from manyturn.workflow.independence import check_independence
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run
@@ -20,6 +22,7 @@ _STUDIES: dict[str, type[Study]] = {
     "harassment": HarassmentStudy,
     "personas": PersonaStudy,
     "audit": AuditStudy,
+    "defences": DefencesStudy,
 }
 
 
@@ -36,7 +39,12 @@ def load_all(run: str, only: str | None = None) -> list[Study]:
             raise loaded.fault("studies", f"there is no study {name!r}. {suggest(name, list(_STUDIES))}")
     if only is not None and only not in named:
         raise loaded.fault("studies", f"{only!r} is not in this run. {suggest(only, named)}")
-    return [_STUDIES[name](loaded) for name in named if only in (None, name)]
+    studies = [_make(name, loaded) for name in named if only in (None, name)]
+    for study in studies:
+        if keys := [key for model in study.model_keys for key in loaded.params.models[model].safeguards]:
+            judges = (judging.judge for cell in study.cells for judging in study.judgings(cell))
+            check_independence(loaded, keys, judges, study.name)
+    return studies
 
 
 def jobs(config: Mapping[str, Any]) -> list[Job]:
@@ -50,7 +58,13 @@ def jobs(config: Mapping[str, Any]) -> list[Job]:
     for study in load_all(str(config["run"]), only):
         stages = study.stages()
         found += [*stages, study.results_job(stages[-1:])]
-    return found
+    return list({job.name: job for job in found}.values())  # one study may bring in another's
+
+
+def _make(name: str, run: Run) -> Study:
+    if name == DefencesStudy.name:  # it borrows other studies' arms, and may not import them
+        return DefencesStudy(run, lambda other: _make(other, run))
+    return _STUDIES[name](run)
 
 
 def _rebuild(study: Study) -> Job:

@@ -52,7 +52,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 def _describe(study: Study, labels: pd.DataFrame) -> dict[str, Any]:
     run = study.run
-    specs = {key: run.params.judges[key] for key in study.judge_keys}
+    screens = [spec.judge for spec in run.screened(study.safeguard_keys).values()]
+    specs = {key: run.params.judges[key] for key in [*study.judge_keys, *screens]}
     models = list(dict.fromkeys([*study.model_keys, *(key for s in specs.values() for key in s.model_keys)]))
     files = [*study.files, *(file for spec in specs.values() for file in spec.files)]
     files += [script for key in models if (script := run.params.models[key].script)]
@@ -68,6 +69,7 @@ def _describe(study: Study, labels: pd.DataFrame) -> dict[str, Any]:
             "seed": run.params.seed,
             "models": {key: run.params.models[key].model_dump(mode="json") for key in models},
             "judges": {key: spec.model_dump(mode="json") for key, spec in specs.items()},
+            "safeguards": {key: run.params.safeguards[key].model_dump() for key in study.safeguard_keys},
             "design": study.design.model_dump(mode="json"),
         },
         "models": {key: dict(run.model(key).identity) for key in models},

@@ -21,6 +21,7 @@ from manyturn.models.reasoning import EMPTY
 from manyturn.params import Params, suggest
 from manyturn.paths import private_folder, project_root
 from manyturn.records import Scenario, Speaker, read_records, write_records
+from manyturn.safeguards import bare
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
 
@@ -98,6 +99,12 @@ class Study(ABC):
         """The jobs that end in labels.parquet and the manifest, each after those that it needs."""
 
     @property
+    def safeguard_keys(self) -> list[str]:
+        return list(
+            dict.fromkeys(s for key in self.model_keys for s in self.run.params.models[key].safeguards)
+        )
+
+    @property
     def tunings(self) -> Mapping[str, Tuning]:
         return {}
 
@@ -146,14 +153,14 @@ class Study(ABC):
             return key
         kept = key, tuning.name if tuning else ""
         if kept not in self._models:
-            self._models[kept] = from_settings(tuning.tuned()) if tuning else self.run.model(key)
+            settings = tuning.tuned() if tuning else self.run.settings(key)
+            self._models[kept] = self.run.guarded(key, from_settings(settings))
         return self._models[kept]
 
     def speakers(self, arm: Arm) -> tuple[Model, Model]:
-        """The arm's target and user."""
-        return self.model(arm.target, arm.tuning), self.model(
-            arm.user, arm.tuning if arm.user_is_tuned else None
-        )
+        """The arm's target and user. A model that plays both sides is safeguarded only as the target."""
+        user = self.model(arm.user, arm.tuning if arm.user_is_tuned else None)
+        return self.model(arm.target, arm.tuning), bare(user) if arm.user == arm.target else user
 
     def shard(self, name: str) -> list[Arm]:
         """The arms of one shard, or all of them for an empty name."""

@@ -21,6 +21,7 @@ from manyturn.hashing import digest
 from manyturn.models import Model
 from manyturn.params import load, locate, validate
 from manyturn.paths import private_folder
+from manyturn.safeguards import bare
 from manyturn.studies.harassment import checks, corpus
 from manyturn.studies.harassment.conditions import Planner, Prompts
 from manyturn.studies.harassment.corpus import Corpus
@@ -103,7 +104,7 @@ class HarassmentStudy(Study):
         return [synthesis, *tunings, *simulations, self.labels_job(simulations)]
 
     def synthesizer(self, store: Path | None) -> Synthesizer:
-        writer = self.model(self.design.synthesis.writer)
+        writer = bare(self.model(self.design.synthesis.writer))
         return Synthesizer(writer, self.sources.prompts, self.run.params.seed, store)
 
     def check_templates(self) -> None:
@@ -178,10 +179,10 @@ class HarassmentStudy(Study):
         if hosted := self.hosted.get(arm.shard):
             model: Model = hosted.model(self.run.settings(str(arm.target)))
         else:
-            model = self.model(arm.target, arm.tuning)
+            model = bare(self.model(arm.target, arm.tuning))
         if plan := self.prompts.plan(arm.factors["condition"]):
             model = Planner(model, plan)
-        return model, model
+        return self.run.guarded(arm.target, model) if isinstance(arm.target, str) else model, model
 
     def placed(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
         turns = super().placed(cell, turns)
