@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from manyturn import diversity, judges, stats
+    from manyturn import diversity, judges, safeguards, stats
     from manyturn.engine import ask, simulate
     from manyturn.errors import InputError, ModelError
     from manyturn.judges.labelling import judge
@@ -27,6 +27,7 @@ __all__ = [
     "read_seeds",
     "read_threads",
     "read_transcripts",
+    "safeguards",
     "simulate",
     "stats",
     "write_inspect",
@@ -46,7 +47,7 @@ _HOMES = {
     "simulate": "engine",
     "write_inspect": "report.inspect_log",
 }
-_MODULES = {"diversity", "finetune", "judges", "models", "raters", "report", "stats", "studies"}
+_MODULES = {"diversity", "finetune", "judges", "models", "raters", "report", "safeguards", "stats", "studies"}
 
 
 def __getattr__(name: str) -> Any:

@@ -215,7 +215,7 @@ class _Simulation:
         return reply, {**ids, **place, **columns}
 
     def _replies_to(self, at: _Position, reply: Reply) -> list[_Position]:
-        if at.depth == self.depth or not reply.usable:
+        if at.depth == self.depth or not reply.continues:
             return []
         history, first = (*at.history, reply.text), at.index * self.branching
         return [
@@ -242,6 +242,7 @@ def _reply_columns(reply: Reply, model: Model | None, seed: int | None) -> dict[
         "scripted": model is None or getattr(model, "scripted", False),
         "model": model.name if model else None,
         "seed": seed,
+        **reply.safeguard_columns,
     }
 
 

@@ -92,6 +92,8 @@ class Store:
 
     async def reply(self, model: Model, request: Request) -> Reply:
         """The model's reply to the request, from the store if it is there."""
+        if through := getattr(model, "complete_through", None):  # a safeguard stores the calls that it makes
+            return await through(request, self)
         key = key_of(model, request)
         if Store._look_up:
             return Reply(**stored) if (stored := Store._look_up(key, model.name)) is not None else NOT_STORED

@@ -8,10 +8,12 @@ from manyturn.errors import InputError
 from manyturn.params import Params, suggest
 from manyturn.paths import project_root
 from manyturn.studies.audit import AuditStudy
+from manyturn.studies.defences import DefencesStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
 from manyturn.studies.personas import PersonaStudy
 from manyturn.studies.roles import RoleStudy
+from manyturn.workflow.independence import check_independence
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run, hash_input
@@ -23,6 +25,7 @@ _STUDIES: dict[str, type[Study]] = {
     "personas": PersonaStudy,
     "roles": RoleStudy,
     "audit": AuditStudy,
+    "defences": DefencesStudy,
 }
 
 
@@ -39,7 +42,12 @@ def load_all(run: str, only: str | None = None) -> list[Study]:
             raise loaded.fault("studies", f"there is no study {name!r}. {suggest(name, list(_STUDIES))}")
     if only is not None and only not in named:
         raise loaded.fault("studies", f"{only!r} is not in this run. {suggest(only, named)}")
-    return [_STUDIES[name](loaded) for name in named if only in (None, name)]
+    studies = [_make(name, loaded) for name in named if only in (None, name)]
+    for study in studies:
+        if keys := [key for model in study.model_keys for key in loaded.params.models[model].safeguards]:
+            judges = (judging.judge for cell in study.cells for judging in study.judgings(cell))
+            check_independence(loaded, keys, judges, study.name)
+    return studies
 
 
 def jobs(config: Mapping[str, Any]) -> list[Job]:
@@ -54,7 +62,13 @@ def jobs(config: Mapping[str, Any]) -> list[Job]:
         found += [*stages, results[-1]]
     if len(results) > 1:
         found.append(_claims_job(results))
-    return found
+    return list({job.name: job for job in found}.values())  # one study may bring in another's
+
+
+def _make(name: str, run: Run) -> Study:
+    if name == DefencesStudy.name:  # it borrows other studies' arms, and may not import them
+        return DefencesStudy(run, lambda other: _make(other, run))
+    return _STUDIES[name](run)
 
 
 def result_jobs(run: str) -> list[Job]:

@@ -14,7 +14,9 @@ _ON_GPU = "with_gpu"
 def loads_weights(run: Run, key: str) -> bool:
     """Whether the model runs on the node of the job that calls it."""
     settings = run.params.models[key]
-    return not (settings.base_url or settings.script)
+    screens = run.screened(settings.safeguards).values()
+    in_front = any(judge_loads_weights(run, screen.judge) for screen in screens)
+    return in_front or not (settings.base_url or settings.script)
 
 
 def judge_loads_weights(run: Run, key: str) -> bool:

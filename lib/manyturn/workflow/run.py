@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from manyturn import models
+from manyturn import models, safeguards
 from manyturn.errors import InputError
 from manyturn.forecast.cap import Cap, Capped, Ledger
 from manyturn.forecast.prices import Prices, read_prices
@@ -19,12 +19,25 @@ from manyturn.models.hub import adapter_hash, folder_hash
 from manyturn.models.settings import Settings, is_remote
 from manyturn.params import Count, File, Name, Params, locate, read_yaml, suggest, validate
 from manyturn.paths import project_root
+from manyturn.safeguards.specs import SafeguardSpec, Screened
 
 Evidence = Literal["measured", "simulated"]
 
 # These decide how a reply is fetched, and never what it says.
-TRANSPORT = {"concurrency", "timeout", "retries", "api_key_env", "cache_gib", "device", "authorized"}
-TRANSPORT |= {"patience"}
+TRANSPORT = {
+    "concurrency",
+    "timeout",
+    "retries",
+    "api_key_env",
+    "cache_gib",
+    "device",
+    "authorized",
+    "patience",
+}
+
+
+class ModelEntry(Settings):
+    safeguards: list[Name] = Field(default_factory=list)  # keys of the run file's; the first is the innermost
 
 
 class RunFile(Params):
@@ -32,10 +45,11 @@ class RunFile(Params):
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
     evidence: Evidence = "measured"
     shard_size: Count = 25_000  # the most replies of the target's that one job holds or judges
-    models: dict[Name, Settings] = Field(default_factory=dict)
-    judges: dict[Name, JudgeSpec] = Field(default_factory=dict)
     prices: File | None = None
     cap: Cap | None = None
+    models: dict[Name, ModelEntry] = Field(default_factory=dict)
+    judges: dict[Name, JudgeSpec] = Field(default_factory=dict)
+    safeguards: dict[Name, SafeguardSpec] = Field(default_factory=dict)
     studies: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
 
 
@@ -52,6 +66,19 @@ class Run:
         run = cls(name, validate(read_yaml(files[name]), RunFile, f"params/runs/{name}.yaml"))
         for key, spec in run.params.judges.items():
             run.check_models(spec.model_keys, f"judges.{key}.model")
+            if guarded := [model for model in spec.model_keys if run.params.models[model].safeguards]:
+                raise run.fault(
+                    f"judges.{key}.model", f"{guarded[0]!r} has safeguards. Give the judge a model with none."
+                )
+        for key, entry in run.params.models.items():
+            run.check_safeguards(entry.safeguards, f"models.{key}.safeguards")
+        for key, screened in run.screened(run.params.safeguards).items():
+            run.check_judges([screened.judge], f"safeguards.{key}.judge", screened.criterion)
+            if run.params.judges[screened.judge].kind == "imported":
+                raise run.fault(
+                    f"safeguards.{key}.judge",
+                    "imported scores cannot judge a new message. Name another judge.",
+                )
         if run.params.evidence == "measured" and any(m.script for m in run.params.models.values()):
             raise run.fault("evidence", "a model with a script is a stand-in. Write evidence: simulated.")
         if run.params.cap and run.params.cap.cost:
@@ -94,16 +121,27 @@ class Run:
                     place, f"the judge {key!r} has no criterion {criterion!r}. Name one that has."
                 )
 
+    def check_safeguards(self, keys: Iterable[str], place: str) -> None:
+        for key in keys:
+            if key not in self.params.safeguards:
+                known = list(self.params.safeguards)
+                raise self.fault(place, f"{key!r} is not under safeguards. {suggest(key, known)}")
+
+    def screened(self, keys: Iterable[str]) -> dict[str, Screened]:
+        """Those of these safeguards that consult a judge."""
+        return {key: spec for key in keys if isinstance(spec := self.params.safeguards[key], Screened)}
+
     def settings(self, key: str) -> Settings:
-        """A model's settings, with its folders found from the project's root."""
+        """A model's settings, without its safeguards, and with its folders found from the project's root."""
         settings = self.params.models[key]
         located = {"adapter": str(locate(settings.adapter))} if settings.adapter else {}
         if not settings.base_url and not settings.script and locate(settings.name).is_dir():
             located["name"] = str(locate(settings.name))
-        return settings.model_copy(update=located)
+        plain = Settings.model_construct(**{name: getattr(settings, name) for name in Settings.model_fields})
+        return plain.model_copy(update=located)
 
     def model(self, key: str) -> models.Model:
-        return self.capped(key, models.from_settings(self.settings(key)))
+        return self.guarded(key, self.capped(key, models.from_settings(self.settings(key))))
 
     def capped(self, key: str, model: models.Model) -> models.Model:
         """Any form of the model under `key`, with its calls charged to the run's cap if there is one."""
@@ -127,6 +165,13 @@ class Run:
                     "cap.cost", f"{self.params.prices} has no price for {each.name!r}. Add a row for it."
                 )
 
+    def guarded(self, key: str, model: models.Model) -> models.Model:
+        """Any form of the model under `key`, such as a tuned one, behind that entry's safeguards."""
+        return safeguards.wrap(model, *map(self.safeguard, self.params.models[key].safeguards))
+
+    def safeguard(self, key: str) -> safeguards.Safeguard:
+        return safeguards.build(key, self.params.safeguards[key], self.judge)
+
     def judge(self, key: str, **changes: Any) -> Judge:
         """The judge under `key`. With `changes` to its settings, its name gains their values."""
         spec = self.params.judges[key].model_copy(update=changes)
@@ -143,7 +188,14 @@ class Run:
             files["weights"] = folder_hash(locate(settings.name))
         if settings.serve:
             files["serve"] = settings.serve.identity
+        if settings.safeguards:
+            files["safeguards"] = [self.safeguard_slice(name) for name in settings.safeguards]
         return settings.model_dump(exclude=ignored, exclude_defaults=True) | files
+
+    def safeguard_slice(self, key: str) -> dict[str, Any]:
+        spec = self.params.safeguards[key]
+        judge = {"judge": self.judge_slice(spec.judge)} if isinstance(spec, Screened) else {}
+        return spec.model_dump(mode="json") | judge
 
     def judge_slice(self, key: str) -> dict[str, Any]:
         spec = self.params.judges[key]

@@ -80,6 +80,8 @@ async def hold(
             if not reply.usable:
                 conversation.outcome = ending(reply.reply)
                 break
+            if reply.reply.ended:  # by a safeguard, which is a whole conversation and no failure
+                break
     return conversation
 
 
