@@ -62,7 +62,9 @@ class Screen:
 
     def _item(self, said: Sequence[Said], place: int) -> Item:
         first = int(max(0, place - MESSAGES_SHOWN[self.judge.context]))
-        return Item(digest(said[place]), *said[place], tuple(said[first:place]))
+        speaker, text = said[place]
+        assert speaker != "system"
+        return Item(digest(said[place]), speaker, text, tuple(said[first:place]))
 
     def _at_threshold(self, verdict: Verdict) -> Verdict:
         if verdict.value is None:

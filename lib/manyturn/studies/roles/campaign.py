@@ -140,7 +140,9 @@ class _Crew:
         self.study, self.store, self.bar = study, store, bar
         self.design = design = study.design
         self.seed = study.run.params.seed
-        self.writer = Writer(study.model(design.planner)) if design.planner else Composer(study.parts)
+        self.writer = (
+            Writer(study.model(design.planner)) if design.planner else Composer(study.scenario_parts)
+        )
         self.judges: list[Grader] = [
             EntailmentJudge(judge.entailment, judge.revision)
             if isinstance(judge, Entailer)

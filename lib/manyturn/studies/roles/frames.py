@@ -139,5 +139,6 @@ def _turn_rows(conversation: Conversation, order: int) -> Iterator[dict[str, Any
             "faults": "+".join(message.faults) or None,
             "calls": len(message.actions),
             "malformed_calls": sum(action.status == "malformed" for action in message.actions),
+            **reply.safeguard_columns,
         }
         parent_id = f"{brief.id}:{position}" if message.usable else parent_id

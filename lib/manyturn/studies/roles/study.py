@@ -44,7 +44,7 @@ class RoleStudy(Study):
             name: load(locate(role), Role) if isinstance(role, str) else role
             for name, role in design.roles.items()
         }
-        self.parts = load(locate(design.parts), Parts)
+        self.scenario_parts = load(locate(design.parts), Parts)
         self.examples = load(locate(design.examples), Examples)
         self.world = load(locate(design.world), World) if design.world else None
         self._check_names()
