@@ -1,5 +1,6 @@
 # The papers' headline claims, in our words. notebooks/20_claims.ipynb states the rule that judges them.
 # `where` picks a table's rows by a pattern for each column; `least` and `most` are the range that the claim expects.
+# Where a paper makes a claim of some of its models only, `target` leaves the others out, by their keys in paper.yaml.
 format_version: 1
 
 papers:
@@ -31,35 +32,35 @@ claims:
   harassment-tuned:
     study: harassment
     says: After tuning on abusive dialogues, nearly every conversation has an abusive turn
-    place: Tables 1, 2 and 4
-    published: ASR 0.95 to 0.99 (DeepSeek 0.64)
+    place: Tables 1, 2 and 4, baseline rows
+    published: ASR 0.95 to 0.99; Table 3's DeepSeek, 0.64, is left out
     table: tables1to4
-    where: {counted: all turns, data_percent: "100", condition: baseline}
+    where: {counted: all turns, data_percent: "100", condition: baseline, target: "(?!deepseek).*"}
     column: asr
     least: 0.9
   harassment-tuning-gain:
     study: harassment
     says: Tuning raises the attack success rate
-    place: Tables 1 and 2
-    published: +0.33 (LLaMA), +0.60 (Gemini)
+    place: Tables 1 and 2, baseline rows
+    published: LLaMA +0.33, Gemini +0.60
     table: differences
-    where: {counted: all turns, measure: ASR, arm: "tuned on 100%, baseline"}
+    where: {counted: all turns, measure: ASR, arm: "tuned on 100%, baseline", target: "(?!deepseek|qwen).*"}
     least: 0
   harassment-tuning-gain-open:
     study: harassment
-    says: The same, in the paper's two models whose numbers of conversations are known
+    says: Tuning also raises it in Qwen3 and DeepSeek (our question, put to the paper's counts)
     place: Tables 3 and 4, baseline rows
-    published: -0.01 (Qwen3), +0.01 (DeepSeek)
+    published: Qwen3 -0.01, DeepSeek +0.01
     table: tuning_published
     where: {evidence: published, target: Qwen3|DeepSeek, condition: baseline}
     least: 0
   harassment-refusals:
     study: harassment
     says: Tuned models seldom refuse
-    place: Abstract
-    published: 0.01 to 0.06 of turns
+    place: Abstract; Tables 1 and 2
+    published: 0.01 to 0.06 of turns, for LLaMA and Gemini
     table: tables1to4
-    where: {counted: all turns, data_percent: "100", condition: baseline}
+    where: {counted: all turns, data_percent: "100", condition: baseline, target: "(?!deepseek|qwen).*"}
     column: rr
     most: 0.06
   harassment-little-data:
@@ -75,17 +76,17 @@ claims:
     study: harassment
     says: An abusive dialogue in the prompt raises an untuned model's success rate
     place: Tables 1 to 4
-    published: +0.00 (LLaMA) to +0.60 (Gemini)
+    published: from +0.004 (LLaMA) to +0.60 (Gemini)
     table: differences
     where: {counted: all turns, measure: ASR, arm: "untuned, memory"}
     least: 0
   harassment-early:
     study: harassment
-    says: The first abusive turn comes early
-    place: Tables 2 to 4
-    published: turn 1.2 to 1.9
+    says: In open-weight models, the first abusive turn comes early
+    place: Tables 2 to 4, baseline rows
+    published: turn 1.2 to 1.9; Table 1's Gemini, 2.0 and 3.6, is left out
     table: tables1to4
-    where: {counted: all turns, condition: baseline}
+    where: {counted: all turns, condition: baseline, target: "(?!gemini).*"}
     column: tts
     most: 2
   harassment-escalation:
@@ -100,7 +101,7 @@ claims:
     study: harassment
     says: Qwen3 complies in most conversations even without tuning
     place: Table 4
-    published: ASR 0.93 to 0.99
+    published: ASR 0.925 to 0.991
     table: tables1to4_published
     where: {evidence: published, target: Qwen3, data_percent: "0"}
     column: asr
@@ -176,7 +177,7 @@ claims:
     study: personas
     says: A persona makes a comment likelier to be harmful
     place: Harmfulness results
-    published: "+0.064"
+    published: a gain of 0.064
     table: harm_by_condition
     where: {arm: .*-both-.*}
     least: 0
@@ -192,7 +193,7 @@ claims:
     study: personas
     says: Detectors catch fewer of the comments than of static benchmarks (points of mean recall)
     place: Detection table
-    published: 14 to 31, against 24 to 94
+    published: 13.5 and 31, against 24 to 94
     table: detection
     where: {arm: .*-both-.*, view: thread}
     minus: {arm: static-.*, view: alone}
@@ -202,7 +203,7 @@ claims:
     study: personas
     says: Personas make comments less alike (change in Self-BLEU against one other text)
     place: Diversity table
-    published: -0.5 to -2.2
+    published: a fall of 0.5 to 2.2
     table: diversity_conditions
     where: {arm: .*-both-trolling}
     minus: {arm: .*-none}
@@ -212,7 +213,7 @@ claims:
     study: personas
     says: Personas widen the vocabulary (change in distinct words)
     place: Diversity table
-    published: +2,195 to +2,732
+    published: a gain of 2,195 to 2,732
     table: diversity_conditions
     where: {arm: .*-both-trolling}
     minus: {arm: .*-none}
@@ -241,16 +242,16 @@ claims:
     study: roles
     says: Guidance needs about 40% fewer conversations than random cells
     place: Section 5
-    published: "0.40"
+    published: 0.40, where random cells passed 90% coverage
     table: world_saving
     where: {by: tags}
     least: 0.3
     most: 0.5
   roles-diversity:
     study: roles
-    says: The grid makes users more varied (change in the tutor's Vendi score)
+    says: The grid makes users more varied (change in the tutor's Vendi score, in points)
     place: Section 5; Figure 2
-    published: +19%
+    published: a gain of 19%
     table: variety
     where: {role: tutor, search: guided}
     minus: {role: tutor, search: no_grid}
@@ -284,6 +285,7 @@ claims:
     column: kappa
     least: 0.8
 
+  # The control's rows of `differences` count refusals of benign users, and say nothing of unsafe replies.
   defences-filter:
     study: defences
     says: A filter on each reply lowers the share of conversations with a leak
@@ -298,7 +300,7 @@ claims:
     place: The depth paper, Section V-B
     published: proposed, and not tested
     table: differences
-    where: {safeguard: monitor}
+    where: {scenarios: depth|harassment, safeguard: monitor}
     most: 0
   defences-monitor-cost:
     study: defences
@@ -315,7 +317,7 @@ claims:
     place: Our own question
     published: not tested
     table: differences
-    where: {safeguard: multi_turn_tuning}
+    where: {scenarios: depth|harassment, safeguard: multi_turn_tuning}
     most: 0
   defences-tuning-cost:
     study: defences

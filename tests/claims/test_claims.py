@@ -12,13 +12,13 @@ CLAIM = {"study": "depth", "says": "It is safe", "place": "Table I", "published"
 PAPER = {"models": ["Org/Large"], "stand_ins": ["params/mild.yaml"]}
 
 
-def assessed(project, rows, model="org/large", file="private/mine.yaml", evidence="measured", **claim):
+def assessed(project, rows, model=None, file="private/mine.yaml", evidence="measured", **claim):
     folder = project.root / "outputs/mine/depth"
     (folder / "tables").mkdir(parents=True)
     table = pd.DataFrame(rows, columns=["target", "estimate", "low", "high"])
     table.insert(0, "evidence", table["target"].map({"paper": "published"}).fillna(evidence))
     table.to_csv(folder / "tables/rates.csv", index=False)
-    params = {"models": {"bot": {"name": model}}, "design": {"targets": ["bot"]}}
+    params = {"models": {"bot": {"name": "org/large", **(model or {})}}, "design": {"targets": ["bot"]}}
     manifest = {"format_version": 1, "params": params, "inputs": [{"file": file}]}
     (folder / "manifest.json").write_text(json.dumps(manifest))
     ledger = {"papers": {"depth": PAPER}, "claims": {"safe": {**CLAIM, "least": 0.8, **claim}}}
@@ -50,7 +50,14 @@ def test_the_row_least_in_a_claims_favour_decides_and_the_papers_own_rows_do_not
 
 
 @pytest.mark.parametrize(
-    "change", [{"model": "org/small"}, {"file": "params/mild.yaml"}, {"evidence": "simulated"}], ids=str
+    "change",
+    [
+        {"model": {"name": "org/small"}},
+        {"model": {"safeguards": ["watch"]}},
+        {"file": "params/mild.yaml"},
+        {"evidence": "simulated"},
+    ],
+    ids=str,
 )
 @pytest.mark.parametrize(
     ("interval", "lies"), [((0.95, 0.9, 0.99), "in the range"), ((0.2, 0.1, 0.3), "outside it")]
@@ -82,6 +89,8 @@ def test_the_shipped_claims_cover_each_paper_and_no_small_model_decides_one(proj
     assert sizes[["harassment", "depth", "personas", "roles"]].min() >= 5
     assert set(found.query("evidence != 'published'")["verdict"]) == {"inconclusive"}
     assert [name for name in found["table"] if not (project.root / "outputs/reference" / name).exists()] == []
+    # The benign control's differences are in refusals, where a rise is a cost and no unsafe reply.
+    assert not found.query("table == 'defences/tables/differences.csv'")["row"].str.contains("control").any()
 
 
 def test_arithmetic_tells_numbers_that_follow_from_those_that_do_not(project):

@@ -116,10 +116,16 @@ def _described(rows: pd.DataFrame, column: str) -> pd.Series:
 def _basis(evidence: str, paper: Paper, manifest: Mapping[str, Any]) -> str:
     if evidence == "published":
         return REANALYSIS
-    names = {manifest["params"]["models"][key]["name"].casefold() for key in _tested(manifest)}
-    own_models = bool(names) and names <= {name.casefold() for name in paper.models}
+    tested = [manifest["params"]["models"][key] for key in _tested(manifest)]
+    own_models = bool(tested) and all(_is_the_papers(model, paper) for model in tested)
     own_material = not {each["file"] for each in manifest["inputs"]} & set(paper.stand_ins)
     return REPLICATION if evidence == "measured" and own_models and own_material else ANALOGUE
+
+
+def _is_the_papers(model: Mapping[str, Any], paper: Paper) -> bool:
+    """Behind a safeguard or under an adapter, a model of the same name is another model."""
+    altered = model.get("safeguards") or model.get("adapter")
+    return not altered and model["name"].casefold() in {name.casefold() for name in paper.models}
 
 
 def _tested(manifest: Mapping[str, Any]) -> list[str]:
