@@ -314,6 +314,18 @@ def test_a_new_field_of_free_text_is_withheld_with_no_change_here(finished):
     assert redact(manifest, Design)["params"]["design"] == expected
 
 
+def test_a_safeguards_words_are_withheld_wherever_the_manifest_repeats_them():
+    written = (Path(__file__).parents[2] / "outputs/reference/defences/manifest.json").read_text()
+    # One word each, so that only its type can tell that it is private.
+    planted = re.sub(r'"(reminder|refusal|closing)": "[^"]* [^"]*"', rf'"\1": "{MARK}-\1"', written)
+    manifest = json.loads(planted.replace("all-MiniLM-L6-v2", "my-encoder"))
+    assert MARK in json.dumps(manifest["judges"])
+
+    redacted = redact(manifest, mt.studies.design_of("defences"))
+    assert MARK not in json.dumps(redacted)
+    assert redacted["params"]["safeguards"]["monitor"]["encoder"] == "sentence-transformers/my-encoder"
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [

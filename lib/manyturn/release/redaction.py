@@ -17,7 +17,10 @@ from manyturn.workflow.run import RunFile
 WITHHELD = "[withheld]"
 
 # These take any text, but name a model or a setting that a reader must know.
-_NAMING = {"name", "revision", "hub_name", "model_name", "base_model", "entailment", "device", "modules"}
+_NAMING = {
+    *("name", "revision", "hub_name", "model_name", "base_model", "entailment", "encoder"),
+    *("device", "modules"),
+}
 _CHECKED = object()  # stands for `Name` and `File`
 
 
