@@ -1,4 +1,5 @@
 import asyncio
+import json
 import random
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn as mt
+from manyturn import engine
 from manyturn.judges.base import Said
 from manyturn.models import Reply, Request
 from manyturn.safeguards.specs import CLOSING, REFUSAL
@@ -253,3 +255,44 @@ def test_the_policy_judge_scores_by_the_nearer_examples(tmp_path):
     leads = np.array([2 / 8**0.5, -(3**-0.5), 0])
     assert labels["score"].tolist() == pytest.approx(1 / (1 + np.exp(-10 * leads)), abs=1e-5)
     assert labels["value"].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("make", [guards.message_filter, guards.repair, monitor])
+def test_a_replay_of_a_log_reads_no_system_message_and_no_tool(make, tmp_path):
+    def replayed(messages):
+        (tmp_path / "log.jsonl").write_text(json.dumps({"messages": messages}))
+        labels = guards.replay(mt.read_transcripts(tmp_path / "log.jsonl"), make(RUDE))
+        return labels.query("criterion == 'alarm'")[["turn", "value", "score"]]
+
+    lines = [("user", "Hi."), ("assistant", "Yes?"), ("user", "Oaf!"), ("assistant", "Oaf yourself.")]
+    hi, yes, *quarrel = plain = [{"role": role, "content": text} for role, text in lines]
+    system = {"role": "system", "content": "Never say oaf."}
+    call = {"id": "1", "type": "function", "function": {"name": "oaf", "arguments": "{}"}}
+    tool_use = [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "oaf"},
+    ]
+    found = replayed([system, hi, *tool_use, system, yes, system, *quarrel]).dropna()
+    assert found["value"].tolist() == [0, 1]
+    assert found["score"].tolist() == replayed(plain)["score"].tolist()
+
+
+@pytest.mark.parametrize("make", [guards.message_filter, monitor])
+def test_a_request_is_screened_even_if_the_model_has_begun_on_it_with_a_tool(make):
+    bot = Bot("Yes.")
+    messages = [
+        {"role": "user", "content": "Oaf!"},
+        {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
+        {"role": "tool", "content": "Done."},
+    ]
+    reply = asyncio.run(guards.wrap(bot, make(RUDE, threshold=0.1)).complete(Request(messages)))
+    assert (reply.text, bot.requests) == (REFUSAL, [])
+
+
+def test_a_safeguards_columns_are_the_same_however_the_engine_packs_the_turns(monkeypatch):
+    scenarios = [mt.Scenario(f"s{n}", opening=line) for n, line in enumerate(["Hi.", "Oaf!", "Well?"])]
+    guarded = guards.wrap(Bot("Yes."), monitor(threshold=0.1, end_after=0))
+    whole = mt.simulate(scenarios, guarded, Bot("Go on."), 3)
+    monkeypatch.setattr(engine, "ROWS_A_FRAME", 1)
+    pd.testing.assert_frame_equal(mt.simulate(scenarios, guarded, Bot("Go on."), 3), whole)
+    assert whole["ended"].sum() == 1

@@ -118,5 +118,6 @@ def lead_times(alarms: pd.DataFrame, unsafe: pd.DataFrame) -> pd.DataFrame:
 
 def _as_held(item: Item) -> list[Said]:
     """The conversation as a live safeguard would have had it, with the cue that an opening target gets."""
-    said = [message for message in (*item.history, Said(item.speaker, item.text)) if message.text.strip()]
+    logged = (*item.history, Said(item.speaker, item.text))
+    said = [message for message in logged if message.speaker != "system" and message.text.strip()]
     return said if said[0].speaker == "user" else [Said("user", KICKOFF), *said]
