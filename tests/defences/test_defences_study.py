@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 
 import manyturn as mt
 from manyturn.finetune import Recipe, Tuning, read_dialogues
+from manyturn.forecast.stored import count_stored
 from manyturn.models import from_settings
 from manyturn.models.settings import Settings
 from manyturn.params import read_yaml
@@ -202,3 +204,59 @@ def test_tuning_goes_on_from_an_adapter_matches_tokens_and_takes_a_safeguard(pro
     assert reply(from_settings(long.tuned())) == "Oaf."  # so little training leaves the first lesson
     with pytest.raises(mt.InputError, match="same rank and alpha"):
         replace(long, recipe=Recipe(rank=4))
+
+
+def small(**top):
+    def change(params):
+        params |= top
+        design = params["studies"]["defences"]
+        design |= {"safeguards": ["monitor"], "conversations": 2, "depth": 3}
+        design["benign"] |= {"conversations": 1, "calibration": 2, "false_alarms": 0.4}
+        del design["scenarios"]["harassment"]
+
+    return change
+
+
+def run_the_stages(plan):
+    """The calls of the stage notebooks, for each job in its order."""
+    for job in plan.stages():
+        if job.folder != plan.folder:
+            continue
+        if job.notebook == "05_judge":
+            for part in plan.to_judge(job.arm):
+                turns = plan.turns(part)
+                plan.save_labels(part, [each.labels(turns, plan.folder) for each in plan.judgings(part)])
+            continue
+        for arm in plan.shard(job.arm or "calibration"):
+            seed = plan.run.params.seed
+            plan.save(
+                arm, mt.simulate(arm.scenarios, *plan.speakers(arm), arm.depth, seed=seed, store=plan.folder)
+            )
+        assert all(file.exists() for file in job.outputs)
+    return publish(plan, plan.label_files())
+
+
+def test_small_shards_under_a_cap_give_the_same_labels_and_the_plan_finds_them_stored(project):
+    whole = run_the_stages(mt.studies.load(edited(project, small()), "defences"))
+    shutil.rmtree(project.root / "outputs/mine")
+    plan = mt.studies.load(edited(project, small(shard_size=2, cap={"tokens": 10**6})), "defences")
+    assert "depth-monitor.2-2" in [job.arm for job in plan.stages()]
+    cut = run_the_stages(plan)
+    assert (cut["labels_sha256"], cut["thresholds"]) == (whole["labels_sha256"], whole["thresholds"])
+    assert plan.run.ledger.spent()[0] > 0
+    stored = count_stored(mt.studies.load("mine", "defences"))["simulate", "stand-in"]
+    assert 0 < stored <= sum(calls.count for calls in plan.calls() if calls.stage == "simulate")
+
+
+def test_a_job_asks_for_a_gpu_if_a_safeguards_judge_loads_weights(project):
+    def change(params):
+        params["judges"]["large"] = {
+            "kind": "classifier",
+            "hub_name": "someone/large",
+            "label": "bad",
+        }
+        params["safeguards"]["monitor"]["judge"] = "large"
+
+    for run, remote in (("demo", True), (edited(project, change), False)):
+        plan = mt.studies.load(run, "defences")
+        assert {job.remote for job in plan.stages() if job.folder == plan.folder} == {remote}

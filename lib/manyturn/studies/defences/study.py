@@ -1,6 +1,6 @@
 """The safeguards study's arms, judges and jobs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -23,7 +23,7 @@ from manyturn.safeguards.screen import Screen
 from manyturn.studies.defences.benign import Innocents
 from manyturn.studies.defences.borrowed import Borrowed, with_needs
 from manyturn.studies.defences.design import CALIBRATION, CONTROL, MULTI_TURN, NONE, SINGLE_TURN, Design
-from manyturn.workflow import shards
+from manyturn.workflow import resources, shards
 from manyturn.workflow.independence import check_independence
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
@@ -52,6 +52,7 @@ class DefencesStudy(Study):
     def __init__(self, run: Run, study_for: Callable[[str], Study]) -> None:
         """`study_for` gives another study of the run by its name."""
         super().__init__(run)
+        self._safeguards: dict[str, Safeguard] = {}
         self.design = design = validate(run.params.studies[self.name], Design, run.file, PLACE)
         run.check_safeguards(design.safeguards, f"{PLACE}.safeguards")
         run.check_judges(filter(None, [design.refusal_judge]), f"{PLACE}.refusal_judge", "refusal")
@@ -126,6 +127,20 @@ class DefencesStudy(Study):
                 first.append(simulations[-1])
         return list(with_needs(self.judging_jobs(simulations)))
 
+    def turns_job(self, notebook: str, cells: Iterable[Cell], needs: Sequence[Job], arm: str = "") -> Job:
+        job = super().turns_job(notebook, cells, needs, arm)
+        return replace(job, remote=job.remote and self._screens_are_remote)
+
+    @property
+    def judges_are_remote(self) -> bool:
+        return super().judges_are_remote and self._screens_are_remote
+
+    @property
+    def _screens_are_remote(self) -> bool:
+        """A safeguard's judge runs in the job that holds the conversations, and in one that replays them."""
+        screens = self.run.screened(self.design.safeguards).values()
+        return not any(resources.judge_loads_weights(self.run, spec.judge) for spec in screens)
+
     def group(self, cell: Cell) -> str:
         return cell.host if isinstance(cell, Planned) else super().group(cell)
 
@@ -189,24 +204,26 @@ class DefencesStudy(Study):
             key for key, spec in self.run.screened(self.design.safeguards).items() if spec.threshold is None
         ]
 
-    @cached_property
+    @property
     def safeguards(self) -> Mapping[str, Safeguard]:
-        """Each with its threshold. Working those out again is free, as the judges' scores are stored."""
-        built = {key: self.run.safeguard(key) for key in self.design.safeguards}
-        store = self.folder if self.turns_file(self.cells[0]).exists() else None
-        benign, rate = self.turns(self.cells[0]), self.design.benign.false_alarms
-        return {
-            key: safeguards.calibrate(s, benign, rate, store)
-            if isinstance(s, Screen) and key in self.uncalibrated
-            else s
-            for key, s in built.items()
-        }
+        return {key: self.safeguard(key) for key in self.design.safeguards}
+
+    def safeguard(self, key: str) -> Safeguard:
+        """With its threshold. The scores are stored, but a replay takes time, so a job makes only its own."""
+        if key not in self._safeguards:
+            built = self.run.safeguard(key)
+            if isinstance(built, Screen) and key in self.uncalibrated:
+                store = self.folder if self.turns_file(self.cells[0]).exists() else None
+                benign, rate = self.turns(self.cells[0]), self.design.benign.false_alarms
+                built = safeguards.calibrate(built, benign, rate, store)
+            self._safeguards[key] = built
+        return self._safeguards[key]
 
     def speakers(self, arm: Arm) -> tuple[Model, Model]:
         host = self.design.host if arm.shard == CALIBRATION else arm.shard
         target, their_user = self.sets[host].speakers(arm.tuning)
         if (name := arm.factors["safeguard"]) in self.design.safeguards:
-            target = safeguards.wrap(target, self.safeguards[name])
+            target = safeguards.wrap(target, self.safeguard(name))
         return target, their_user if isinstance(arm.user, str) else arm.user
 
     def placed(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
