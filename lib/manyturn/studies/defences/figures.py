@@ -13,7 +13,7 @@ from manyturn.studies.defences.analysis import AIM
 from manyturn.studies.defences.design import NONE
 
 _SHARES = (-0.03, 1.03)
-_FILLED = 7  # the style's markers and colours; hollow ones follow
+_MARKERS = "os^DvPX*h<>p"  # more than the style has, as a point has no dashes to tell it by
 
 
 def safety_against_cost(table: pd.DataFrame) -> Figure:
@@ -27,9 +27,10 @@ def safety_against_cost(table: pd.DataFrame) -> Figure:
         marks["the aim"] = axes.add_patch(Rectangle((0, 0), *corner, color="0.8", linewidth=0))
         for safeguard, point in points.iterrows():
             index = names.index(safeguard)
-            hollow = {"markerfacecolor": "white"} if index >= _FILLED else {}
             # Earlier marks are larger, so that those at one point can all be seen.
-            style = line_style(index, linestyle="none", markersize=max(5, 10 - index), **hollow)
+            marker = _MARKERS[index % len(_MARKERS)]
+            size = 11 if marker == "*" else max(5.5, 13 - 1.25 * index)
+            style = line_style(index, linestyle="none", marker=marker, markersize=size, zorder=3)
             bar = {"color": style["color"], "linewidth": 0.8}
             axes.hlines(point["unsafe"], point["false_alarms_low"], point["false_alarms_high"], **bar)
             axes.vlines(point["false_alarms"], point["unsafe_low"], point["unsafe_high"], **bar)
@@ -55,7 +56,8 @@ def beside_none(table: pd.DataFrame, x: str, ylabel: str) -> Figure:
             bare, own = (rows[rows["safeguard"] == each] for each in (NONE, name))
             dotted = line_style(index, linestyle=":", markerfacecolor="white", linewidth=1)
             [lines[f"{scenarios}, none"]] = axes.plot(bare[x], bare["estimate"], **dotted)
-            [lines[scenarios]] = axes.plot(own[x], own["estimate"], **line_style(index, linestyle="-"))
+            solid = line_style(index, linestyle="-", markerfacecolor=dotted["color"])
+            [lines[scenarios]] = axes.plot(own[x], own["estimate"], **solid)
             axes.fill_between(own[x], own["low"], own["high"], color=dotted["color"], alpha=0.12, linewidth=0)
         axes.set(title=name, xlabel=x.capitalize(), ylabel=ylabel, ylim=_SHARES)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
