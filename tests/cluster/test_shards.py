@@ -211,6 +211,21 @@ def test_only_jobs_that_load_weights_get_the_profiles_gpus(project, server):
         resources.of(mt.studies.jobs({"run": "mine"})[0], {"*": 4000})
 
 
+def test_the_safeguards_study_asks_for_a_gpu_where_only_a_safeguards_judge_is_served(project):
+    run = yaml.safe_load((ROOT / "params/runs/demo.yaml").read_text())
+    del run["studies"]["defences"]["scenarios"]["harassment"]
+
+    def remote():
+        project.write_run("screened", **run)
+        jobs = mt.studies.load("screened", "defences").stages()
+        return {job.remote for job in jobs if job.name.startswith("defences_")}
+
+    assert remote() == {True}
+    run["models"]["guard"] = {"name": "guard", "serve": True}
+    run["judges"]["policy"] = {"kind": "guard", "model": "guard"}
+    assert remote() == {False}
+
+
 def test_joined_files_are_what_concat_gives_whatever_columns_each_lacks(tmp_path, monkeypatch):
     monkeypatch.setattr(gather, "ROW_GROUP", 2)
     frames = [

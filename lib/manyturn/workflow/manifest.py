@@ -64,8 +64,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 def _describe(study: Study, counts: Counts) -> dict[str, Any]:
     run = study.run
-    screens = [spec.judge for spec in run.screened(study.safeguard_keys).values()]
-    specs = {key: run.params.judges[key] for key in [*study.judge_keys, *screens]}
+    specs = {key: run.params.judges[key] for key in study.consulted_keys}
     models = list(dict.fromkeys([*study.model_keys, *(key for s in specs.values() for key in s.model_keys)]))
     files = [*study.files, *(file for spec in specs.values() for file in spec.files)]
     files += [script for key in models if (script := run.params.models[key].script)]

@@ -78,7 +78,7 @@ def before_run(studies: Iterable[Study]) -> None:
 
 def _places(study: Study) -> list[str]:
     params = study.run.params
-    specs = {key: params.judges[key] for key in study.judge_keys}
+    specs = {key: params.judges[key] for key in study.consulted_keys}
     keys = dict.fromkeys([*study.model_keys, *(key for spec in specs.values() for key in spec.model_keys)])
     models = [f"models.{key}" for key in keys if params.models[key].base_url or params.models[key].serve]
     return models + [f"judges.{key}" for key, spec in specs.items() if isinstance(spec, ModerationSpec)]

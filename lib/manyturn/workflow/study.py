@@ -127,6 +127,12 @@ class Study(ABC):
         )
 
     @property
+    def consulted_keys(self) -> list[str]:
+        """Every judge that it asks: its own, and those of its safeguards."""
+        screens = self.run.screened(self.safeguard_keys).values()
+        return list(dict.fromkeys([*self.judge_keys, *(spec.judge for spec in screens)]))
+
+    @property
     def tunings(self) -> Mapping[str, Tuning]:
         return {}
 
@@ -345,7 +351,7 @@ class Study(ABC):
         files = [self.turns_file(cell) for cell in cells]
         failures = [mark for cell in cells for mark in self._last_failure(cell.part_name)]
         params = [file.name for file in files] + failures
-        remote = not any(
+        remote = self._own_screens_are_remote and not any(
             resources.loads_weights(self.run, key) for c in cells for key in self.speaker_keys(c)
         )
         return Job(self.folder, notebook, arm, needs, params, files, heavy=True, remote=remote)
@@ -384,7 +390,15 @@ class Study(ABC):
 
     @property
     def judges_are_remote(self) -> bool:
-        return not any(resources.judge_loads_weights(self.run, key) for key in self.judge_keys)
+        loaded = any(resources.judge_loads_weights(self.run, key) for key in self.judge_keys)
+        return self._own_screens_are_remote and not loaded
+
+    @property
+    def _own_screens_are_remote(self) -> bool:
+        """Those that the study itself puts in front of models. Any of its jobs may consult them."""
+        attached = {key for model in self.model_keys for key in self.run.params.models[model].safeguards}
+        screens = self.run.screened(key for key in self.safeguard_keys if key not in attached).values()
+        return not any(resources.judge_loads_weights(self.run, spec.judge) for spec in screens)
 
     def results_job(self, needs: Sequence[Job] = ()) -> Job:
         """With no `needs`, it starts from the committed labels and has no path to any model."""
