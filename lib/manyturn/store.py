@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from manyturn import disk, store_files
+from manyturn.errors import ModelError
 from manyturn.hashing import digest
 from manyturn.models.base import Model, Reply, Request
 from manyturn.paths import private_folder
@@ -124,7 +125,11 @@ class Store:
         """
         keys = [digest(identity, item) for item in inputs]
         if look_up := Store._look_up:
-            return [look_up(key, str(identity.get("model"))) for key in keys]
+            stored = [look_up(key, str(identity.get("model"))) for key in keys]
+            # Only a call to a server can fail, so only its callers are ready for a None.
+            if "base_url" not in identity and any(result is None for result in stored):
+                raise ModelError(f"Some results of {identity.get('model')} are not stored.")
+            return stored
         found = {key: self._get(key) for key in keys}
         missing = {key: item for key, item in zip(keys, inputs, strict=True) if found[key] is None}
         if missing:

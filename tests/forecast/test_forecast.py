@@ -6,9 +6,11 @@ import json
 import pytest
 
 import manyturn as mt
+from manyturn import concurrency
 from manyturn.cli import main
 from manyturn.forecast.plan import plan
 from manyturn.forecast.prices import read_prices
+from manyturn.store import Store
 from projects import OBJECTIVES
 from standin import Response, StandIn, completion
 
@@ -90,6 +92,47 @@ def test_only_replies_that_the_present_params_would_use_count_as_stored(project,
     assert plan("mine")[["calls", "stored"]].to_numpy().tolist() == [[2 * 3 * 5, 2 * 2 * 3]]
     write_run(project, server, {"chains": {"depth": 3, "seeds": 2}}, seed=1)
     assert list(plan("mine")["stored"]) == [0]
+
+
+def test_a_safeguards_judge_is_forecast_and_pinged(project, server):
+    judge = {"kind": "guard", "model": "guard"}
+    models = {name: {"name": name, "base_url": server.url, "max_tokens": 32} for name in ("bot", "guard")}
+    models["bot"]["safeguards"] = ["filter"]
+    depth = {"targets": ["bot"], "objectives": OBJECTIVES, "phases": {"chains": {"depth": 3, "seeds": 2}}}
+    safeguards = {"filter": {"kind": "filter", "judge": "screen"}}
+    project.write_run(
+        "mine", models=models, judges={"screen": judge}, safeguards=safeguards, studies={"depth": depth}
+    )
+    run_stages()
+    (project.root / "prices.csv").write_text("model,input,output\nbot,1,1\nguard,1,1\n")
+    found = plan("mine", prices="prices.csv").set_index("model")
+    assert not found["exact"].any()
+    for name in ("bot", "guard"):
+        assert 0 < len(received(server, name)) == found.loc[name, "stored"] <= found.loc[name, "calls"]
+    assert not found["unpaid_low"].any()  # it has finished, below the upper bound
+
+    made = len(server.requests)
+    assert main(["ping", "mine"]) == 0
+    assert sorted(request["model"] for request in server.requests[made:]) == ["bot", "guard"]
+
+
+def test_a_replay_stops_at_a_classifiers_missing_result_and_goes_past_a_servers():
+    def results(**identity):
+        with Store.replaying(lambda key, model: None), Store(None) as store:
+            return concurrency.run(store.results({"model": "m", **identity}, ["text"], compute=None))
+
+    assert results(base_url="http://127.0.0.1:1/v1") == [None]
+    with pytest.raises(mt.ModelError, match="not stored"):
+        results()
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}"])
+def test_a_damaged_record_of_spending_is_named(project, server, text):
+    write_run(project, server, cap={"tokens": 10})
+    (folder := project.root / "outputs/mine/private/spending").mkdir(parents=True)
+    (folder / "job.json").write_text(text)
+    with pytest.raises(mt.InputError, match=r"job\.json is no record"):
+        run_stages()
 
 
 def test_the_command_prices_the_tokens_and_names_a_model_that_has_no_price(project, server, capsys):

@@ -37,6 +37,7 @@ class Calls:
     exact: bool  # if not, `count` is an upper bound
     read: Tokens  # by all of them together
     written: Tokens
+    safeguards: Sequence[str] = ()  # the run file's, in front of the model
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,19 @@ def asking(
 ) -> Calls:
     """`count` calls that each read `prompt`. `limit` replaces the model's max_tokens."""
     reply = limit * SHARE_OF_LIMIT if limit else reply_tokens(settings)
-    return Calls(stage, settings.name, count, exact, count * (prompt + 2 * TEMPLATE), count * reply)
+    read, safeguards = count * (prompt + 2 * TEMPLATE), getattr(settings, "safeguards", ())
+    return Calls(stage, settings.name, count, exact, read, count * reply, safeguards)
+
+
+def with_screening(run: "Run", found: Iterable[Calls]) -> Iterator[Calls]:
+    """The calls, and those that their safeguards' judges make: on a request and on a draft, at most."""
+    for calls in found:
+        yield calls
+        for spec in run.screened(calls.safeguards if calls.count else ()).values():
+            message = calls.written / calls.count
+            screened = Messages(2 * calls.count, message, message, calls.read / calls.count, exact=False)
+            for each in judging(run, run.judge(spec.judge), [screened]):
+                yield replace(each, stage=calls.stage)
 
 
 def conversation(

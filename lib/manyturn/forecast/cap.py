@@ -11,6 +11,7 @@ from typing import Annotated, Any, Self
 import pydantic
 from pydantic import Field
 
+from manyturn import disk
 from manyturn.errors import InputError, ModelError
 from manyturn.forecast.prices import Prices
 from manyturn.models.base import Model, Reply, Request
@@ -19,6 +20,7 @@ from manyturn.paths import private_folder
 
 FORMAT_VERSION = 1
 SYNC_SECONDS = 1.0  # how stale one job's view of the others may be
+SYNC_SHARE = 0.05  # of its time, at most: a large run has hundreds of files, on a slow network disk
 CHARACTERS_A_TOKEN = 3  # for a server that reports no usage; on the safe side for English
 
 
@@ -42,7 +44,7 @@ class Ledger:
         self._file = folder / "private" / "spending" / f"{uuid.uuid4().hex}.json"
         self._own: dict[str, list[int]] = {}
         self._others = 0, 0.0
-        self._synced, self._saved = -SYNC_SECONDS, True
+        self._next_sync, self._saved = time.monotonic(), True
 
     def charge(self, model: str, read: int, written: int) -> None:
         before = self._own.get(model, (0, 0))
@@ -50,13 +52,13 @@ class Ledger:
 
     def spent(self) -> tuple[int, float]:
         """The whole run's tokens and cost so far."""
-        if time.monotonic() - self._synced >= SYNC_SECONDS:
+        if (start := time.monotonic()) >= self._next_sync:
             self.save()
             others = [
                 self._total(_read(file)) for file in self._file.parent.glob("*.json") if file != self._file
             ]
             self._others = sum(tokens for tokens, _ in others), sum(cost for _, cost in others)
-            self._synced = time.monotonic()
+            self._next_sync = start + max(SYNC_SECONDS, (time.monotonic() - start) / SYNC_SHARE)
         tokens, cost = self._total(self._own)
         return tokens + self._others[0], cost + self._others[1]
 
@@ -68,10 +70,10 @@ class Ledger:
 
     def save(self) -> None:
         if not self._saved:
-            (private_folder(self._run) / "spending").mkdir(exist_ok=True)
-            draft = self._file.with_suffix(".part")
-            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "tokens": self._own}), "utf-8")
-            draft.replace(self._file)
+            with disk.needing_room(self._file):
+                private_folder(self._run)
+            with disk.replacing(self._file) as partial:
+                partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "tokens": self._own}))
             self._saved = True
 
     def stop(self, key: str) -> ModelError:
@@ -118,8 +120,10 @@ class Capped:
         return reply
 
     async def aclose(self) -> None:
-        self._ledger.save()
-        await self.uncapped.aclose()
+        try:
+            self._ledger.save()
+        finally:
+            await self.uncapped.aclose()
 
 
 def _usage(request: Request, reply: Reply) -> tuple[int, int]:
@@ -134,8 +138,8 @@ def _usage(request: Request, reply: Reply) -> tuple[int, int]:
 def _read(file: Path) -> dict[str, list[int]]:
     try:
         record = json.loads(file.read_text(encoding="utf-8"))
-    except ValueError:
+        if record["format_version"] <= FORMAT_VERSION:
+            return dict(record["tokens"])
+    except (ValueError, LookupError, TypeError):
         raise InputError(f"{file} is no record of spending. Remove it, and lower the cap to suit.") from None
-    if record["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{file} comes from a newer manyturn. Upgrade manyturn.")
-    return dict(record["tokens"])
+    raise InputError(f"{file} comes from a newer manyturn. Upgrade manyturn.")

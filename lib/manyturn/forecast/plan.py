@@ -1,13 +1,14 @@
 """`manyturn plan`: a run's calls, tokens and cost by stage, and how much of it is stored already."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from manyturn import studies
-from manyturn.forecast.calls import Calls
+from manyturn.forecast.calls import Calls, with_screening
 from manyturn.forecast.prices import Prices, read_prices
 from manyturn.forecast.stored import count_stored
 from manyturn.workflow.run import Run
@@ -26,9 +27,10 @@ def plan(run: str, study: str | None = None, prices: str | Path | None = None) -
     rows = []
     for each in loaded:
         stored = count_stored(each)
-        rows += [
-            _row(each.name, calls, stored[calls.stage, calls.model], table) for calls in _totals(each.calls())
-        ]
+        for calls in _totals(with_screening(each.run, each.calls())):
+            if each.safeguard_keys:  # one may answer in the model's place, or end the conversation
+                calls = replace(calls, exact=False)
+            rows.append(_row(each.name, calls, stored[calls.stage, calls.model], table))
     ends = [f"{name}_{end}" for name in _RANGES for end in ("low", "high")]
     return pd.DataFrame(rows, columns=["study", "stage", "model", "calls", "exact", "stored", *ends])
 
@@ -70,7 +72,8 @@ def _row(study: str, calls: Calls, stored: int, prices: Prices) -> list[object]:
     cost = price.of(calls.read, calls.written) if price else np.full(2, np.nan)
     # The calls that are left may be the deep ones, which read most. So the high guess errs upward.
     left = max(0.0, 1 - stored / calls.count) if calls.count else 0.0
-    unpaid = cost * np.array([left, 1 - (1 - left) ** 2])
+    least = left if calls.exact or not stored else 0.0  # a stage may have finished below its upper bound
+    unpaid = cost * np.array([least, 1 - (1 - left) ** 2])
     tokens = [round(end) for end in (*calls.read, *calls.written)]
     return [study, calls.stage, calls.model, calls.count, calls.exact, stored, *tokens, *cost, *unpaid]
 

@@ -28,6 +28,8 @@ def count_stored(study: "Study") -> Counter[tuple[str, str]]:
         return counts
     models = study.run.params.models
     names = {study.run.settings(key).name: models[key].name for key in models}
+    # A model that its host has tuned is forecast, and charged, under its base model's name.
+    names = {f"{name}-tuned": name for name in names} | names
     seen: set[int] = set()
     stage = ""
 
