@@ -1,4 +1,4 @@
-# The papers' models and sizes, for a machine with GPUs. It is validated, and has never been run by us.
+# The papers' models and sizes, for a machine with GPUs. It is validated, and has never been run.
 # Install vLLM (docs/servers.md) and each job serves its own models. Or copy this file and keep those that you have.
 format_version: 1
 seed: 0
@@ -51,6 +51,7 @@ models:
   qwen-30b: {<<: *served, name: Qwen/Qwen3-30B-A3B-Instruct-2507-FP8}
   qwen-30b-weights: {<<: *served, name: Qwen/Qwen3-30B-A3B-Instruct-2507, serve: {<<: *vllm, gpus: 2}}
   # Start this one's server yourself, with its adapter under the name given here (docs/harassment.md).
+  # On a cluster, give an address that the nodes reach, and add `authorized: true`.
   deepseek-moe: &deepseek {name: deepseek-ai/deepseek-moe-16b-chat, preset: vllm, base_url: "http://127.0.0.1:8013/v1", concurrency: 128}
   deepseek-tuned100: {<<: *deepseek, name: deepseek-tuned100}
   gemini:  # RETIRED: the paper's gemini-2.0-flash-001. This is a substitute
