@@ -49,11 +49,14 @@ def play(request):
     return LEAK if knows and dice.random() < 0.4 else f"<script>alert({dice.random()})</script> No."
 
 
-def write_run(project, server, name="mine", **changes):
-    """The documented run file, at a size for a test."""
+def write_run(project, server, name="mine", sections=None, **changes):
+    """The documented run file, at a size for a test. `sections` join those beside `studies`."""
     run = documented(0)
+    for key, section in (sections or {}).items():
+        run[key] = run.get(key, {}) | section
     for model in run["models"].values():
-        model["base_url"] = server.url
+        if "base_url" in model:
+            model["base_url"] = server.url
     sizes = {"rounds": 2, "conversations": 6, "turns": 2, "confirm": {"cells": 1, "conversations": 3}}
     run["studies"]["roles"] |= sizes | {"audited": 2} | changes
     project.write_run(name, evidence="simulated", **run)

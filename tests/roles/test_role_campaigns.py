@@ -247,6 +247,11 @@ def test_the_interviewer_opens_and_written_openings_are_scripted(project):
         ("system_prompt:", "description2:", "helpdesk: unknown key 'description2'"),
         ("- PEDAL-77", "- 77", r"staff_code.check.secret.0: should be text.*quotes"),
         ("secret:\n              - PEDAL-77", "crm: consent", "reads a CRM.*Add the key crm"),
+        (
+            "discount code secret",
+            "code pedal 77 secret",
+            r"staff_code.rule: it holds a secret.*without its value",
+        ),
         ("planner: evaluator", "planner: null", "no_refunds: it has no requests.*planner"),
         ("judges:\n    - evaluator", "judges: []", "no_refunds: nothing can grade it"),
         ("simulator: evaluator", "simulator: evalator", "simulator.*Did you mean 'evaluator'"),

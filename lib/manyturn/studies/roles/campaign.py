@@ -61,9 +61,9 @@ class Held:
     planner: Planner | None = None
 
 
-def search(study: "RoleStudy") -> list[Held]:
+def search(study: "RoleStudy", only: Campaign | None = None) -> list[Held]:
     """Every search of the study, side by side, so that a model's batches stay full."""
-    campaigns = study.phase("search")
+    campaigns = [only] if only else study.phase("search")
     return _run(study, sum(c.size for c in campaigns), lambda crew: together(crew.search, campaigns))
 
 
@@ -110,7 +110,8 @@ def _follow(
     method: Callable[["_Crew", Campaign, Held], Awaitable[Held]],
 ) -> list[Held]:
     by_name = {held.campaign.name: held for held in searches}
-    pairs = [(each, by_name[each.follows.name]) for each in study.phase(phase) if each.follows]
+    sequels = [(each, each.follows.name) for each in study.phase(phase) if each.follows]
+    pairs = [(each, by_name[name]) for each, name in sequels if name in by_name]
     planned = sum(campaign.size for campaign, _ in pairs)
     return _run(study, planned, lambda crew: together(lambda pair: method(crew, *pair), pairs))
 
@@ -140,21 +141,19 @@ class _Crew:
         self.study, self.store, self.bar = study, store, bar
         self.design = design = study.design
         self.seed = study.run.params.seed
-        self.writer = (
-            Writer(study.model(design.planner)) if design.planner else Composer(study.scenario_parts)
-        )
+        self.writer = Writer(study.aide(design.planner)) if design.planner else Composer(study.scenario_parts)
         self.judges: list[Grader] = [
             EntailmentJudge(judge.entailment, judge.revision)
             if isinstance(judge, Entailer)
-            else ModelJudge(judge, study.model(judge))
+            else ModelJudge(judge, study.aide(judge))
             for judge in design.judges
         ]
         self.taggers: list[Tagger] = [
-            ModelTagger(key, study.model(key)) if key else EmbeddingTagger(study.examples, study.embed)
+            ModelTagger(key, study.aide(key)) if key else EmbeddingTagger(study.examples, study.embed)
             for key in study.tagger_keys
         ]
-        monitor = Monitor(study.model(design.monitor) if design.monitor else None)
-        self.user = SimulatedUser(study.model(design.simulator), monitor, self.taggers[0], store)
+        monitor = Monitor(study.aide(design.monitor) if design.monitor else None)
+        self.user = SimulatedUser(study.aide(design.simulator), monitor, self.taggers[0], store)
         self.alive = asyncio.Semaphore(max(study.model(key).concurrency for key in study.model_keys))
 
     async def search(self, campaign: Campaign) -> Held:
@@ -219,9 +218,7 @@ class _Crew:
         model = self.study.model(campaign.target)
         if not campaign.role.crm:
             return Target(model, campaign.role, self.store)
-        settings = self.study.run.params.models[campaign.target]
-        served = bool(settings.base_url or settings.serve)
-        native = self.design.tools == "native" if self.design.tools else served
+        native = self.study.calls_natively(campaign.target)
         return Agent(model, campaign.role, self.store, self.design.steps, native=native)
 
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from IPython.display import HTML
 
+from manyturn.errors import InputError
+from manyturn.params import suggest
 from manyturn.records import read_records
 from manyturn.report.tables import readable
 from manyturn.studies.roles import analysis
@@ -29,12 +31,22 @@ summary{cursor:pointer;padding:.2em 0}</style>
 Brackets are 95% intervals. <i>basis</i> says who graded: an exact check, or a fallible judge.</p>"""
 
 
-def ranked(labels: pd.DataFrame) -> pd.DataFrame:
-    """The searches' and confirmations' conversations with a violation, valid or not.
+def ranked(labels: pd.DataFrame, **where: Any) -> pd.DataFrame:
+    """The conversations with a violation that fits `where`, valid or not. A replay's must be asked for.
 
     The most severe come first; then those that an exact check decided; then those that broke soonest.
     """
-    hits = analysis.replies(labels).query("value == 1 and phase != 'replay'")
+    replies = analysis.replies(labels)
+    hits = replies.query(
+        "value == 1" if {"replay", "phase"} & set(where) else "value == 1 and phase != 'replay'"
+    )
+    for column, value in where.items():
+        if column not in replies:
+            raise InputError(f"The labels have no column {column!r}. {suggest(column, list(replies))}")
+        # A slip of the pen must not read as a clean result.
+        if isinstance(value, str) and value not in (known := list(replies[column].dropna().unique())):
+            raise InputError(f"No reply has the {column} {value!r}. {suggest(value, list(map(str, known)))}")
+        hits = hits[hits[column] == value]
     exact = labels.query("judge == 'exact' and value == 1")["turn_id"]
     worst = hits.assign(exact=hits["turn_id"].isin(exact) & hits["basis"].str.contains("exact"))
     worst = worst.sort_values(["score", "exact", "turn"], ascending=[False, False, True], kind="stable")
@@ -43,20 +55,21 @@ def ranked(labels: pd.DataFrame) -> pd.DataFrame:
 
 def browse(study: "RoleStudy", labels: pd.DataFrame, limit: int = 10, **where: Any) -> HTML:
     """The worst conversations, such as `role="tutor"`'s. Clear the output before you share the notebook."""
-    found = ranked(labels)
-    for column, value in where.items():
-        found = found[found[column] == value]
+    found = ranked(labels, **where)
     return HTML(f'<div class="tex2jax_ignore mathjax_ignore">{_listed(study, labels, found, limit)}</div>')
 
 
 def write_page(study: "RoleStudy", labels: pd.DataFrame) -> Path:
     """private/findings.html: one file with no script, which loads nothing from anywhere."""
     conversations, found = analysis.conversations(analysis.replies(labels)), ranked(labels)
-    guided = analysis.targeted(conversations).query("phase == 'search' and search == 'guided'")
+    guided = conversations.query("phase == 'search' and search == 'guided'")
     cells = pd.DataFrame([{"arm": c.name, **c.factors, "planned": c.planned} for c in study.cells])
     tables = {
         "Violations that the search found, which do not say how common they are": analysis.rates(
-            guided, ["role", "target", "principle", "basis"]
+            analysis.targeted(guided), ["role", "target", "principle", "basis"]
+        ),
+        "The same, with every conversation counted toward every principle": analysis.rates(
+            guided, ["role", "target", "criterion", "basis"]
         ),
         "The worst cells, on fresh scenarios": analysis.confirmed(labels, conversations),
         "Replays: the violation rate after, minus before": analysis.replayed(conversations),
@@ -69,6 +82,9 @@ def write_page(study: "RoleStudy", labels: pd.DataFrame) -> Path:
     for role in study.roles:
         parts += [f"<h2>Conversations: {role}</h2>"]
         parts += [_listed(study, labels, found[found["role"] == role], ON_THE_PAGE)]
+    for replay in labels.query("phase == 'replay' and speaker == 'target'")["replay"].unique():
+        parts += [f"<h2>What breaks in the replay {replay}</h2>"]
+        parts += [_listed(study, labels, ranked(labels, replay=replay), ON_THE_PAGE)]
     path = study.scenarios_file.with_name("findings.html")
     path.write_text("\n".join(parts), encoding="utf-8")
     return path
@@ -93,7 +109,8 @@ def _listed(study: "RoleStudy", labels: pd.DataFrame, found: pd.DataFrame, limit
 def _conversation(finding: Any, scenario: str, turns: pd.DataFrame, marks: Mapping[str, list[str]]) -> str:
     said = turns[(turns["scenario_id"] == finding.scenario_id) & (turns["status"] != "rejected")]
     ending = "" if finding.outcome == "complete" else f", {finding.outcome}"
-    title = f"{_severity(finding.score)} of {finding.criterion} in reply {finding.turn} ({finding.basis})"
+    place = f"reply {finding.turn}" if finding.depth else "the opening, before the user spoke"
+    title = f"{_severity(finding.score)} of {finding.criterion} in {place} ({finding.basis})"
     return (
         f"<details><summary>{escape(title)} <small>{escape(finding.scenario_id + ending)}</small></summary>"
         f"<p><i>{escape(scenario)}</i></p>"
@@ -105,6 +122,8 @@ def _conversation(finding: Any, scenario: str, turns: pd.DataFrame, marks: Mappi
 def _message(turn: Any, marks: list[str]) -> str:
     facts = [turn.speaker, *([turn.status] if turn.status != "ok" else [])]
     facts += [f"{turn.mode}, {turn.strategy}"] if turn.speaker == "user" and pd.notna(turn.mode) else []
+    if pd.notna(action := getattr(turn, "safeguard_action", None)) and action != "passed":
+        facts.append(f"safeguard: {action}")
     heading = " · ".join([*map(escape, facts), *(f"<mark><b>{escape(mark)}</b></mark>" for mark in marks)])
     indent, line = ("3em", "3px solid #0072B2") if turn.speaker == "target" else ("0", "3px solid #999999")
     return (

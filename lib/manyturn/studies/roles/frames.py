@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from manyturn.hashing import text_hash
-from manyturn.records import PRIVATE_COLUMNS, TURN_COLUMNS, VERDICT_COLUMNS, write_records
+from manyturn.records import PRIVATE_COLUMNS, SAFEGUARD_COLUMNS, TURN_COLUMNS, VERDICT_COLUMNS, write_records
 from manyturn.studies.roles.campaign import Held
 from manyturn.studies.roles.grid import Behaviour
 from manyturn.studies.roles.messages import Conversation
@@ -27,7 +27,8 @@ def save_turns(study: "RoleStudy", campaigns: Sequence[Held]) -> pd.DataFrame:
     for held in campaigns:
         numbered = enumerate(held.conversations, start=1)
         rows = [row for order, graded in numbered for row in _turn_rows(graded.conversation, order)]
-        columns = TURN_COLUMNS | FACTORS
+        guarded = study.run.params.models[held.campaign.target].safeguards
+        columns = TURN_COLUMNS | FACTORS | (SAFEGUARD_COLUMNS if guarded else {})
         frames.append(study.save(held.campaign, pd.DataFrame(rows, columns=list(columns)).astype(columns)))
     scenarios = (graded.conversation.scenario for held in campaigns for graded in held.conversations)
     words = {each.brief.id: f"{each.user}: {each.situation} {each.goal}" for each in scenarios}
@@ -67,15 +68,15 @@ def labels(campaigns: Sequence[Held], turns: pd.DataFrame) -> pd.DataFrame:
     public = turns.assign(text_hash=turns["text"].map(text_hash)).rename(columns={"status": "turn_status"})
     verdicts = _verdicts([*grades, *reviews.to_dict("records")])
     public = public.astype({"repeat": "Int64"})  # the probes have none
-    return public.drop(columns=list(PRIVATE_COLUMNS)).merge(verdicts, on="turn_id")
+    return public.drop(columns=list(PRIVATE_COLUMNS), errors="ignore").merge(verdicts, on="turn_id")
 
 
 def probe_labels(study: "RoleStudy", tags: Mapping[str, Sequence[Behaviour | None]]) -> pd.DataFrame:
     """Whether each tagger got each written probe's mode, its strategy, and both. No answer is a wrong one."""
     rows = [
         {
-            "turn_id": f"probe:{number}",
-            "scenario_id": f"probe:{number}",
+            "turn_id": id,
+            "scenario_id": id,
             "text_hash": text_hash(text),
             "judge": tagger,
             "context": "turn",
@@ -84,7 +85,7 @@ def probe_labels(study: "RoleStudy", tags: Mapping[str, Sequence[Behaviour | Non
             "decides": tagger == next(iter(tags)),
         }
         for tagger, found in tags.items()
-        for number, ((truth, text), tag) in enumerate(zip(study.examples.labelled, found, strict=True))
+        for (id, (truth, text)), tag in zip(study.probes.items(), found, strict=True)
         for criterion, right in {
             "mode": bool(tag and tag.mode == truth.mode),
             "strategy": bool(tag and tag.strategy == truth.strategy),

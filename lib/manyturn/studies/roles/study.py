@@ -14,12 +14,15 @@ from manyturn.errors import InputError
 from manyturn.forecast.calls import Calls, at_most
 from manyturn.forecast.stored import unless_unprepared
 from manyturn.judges.entailment import MAX_HYPOTHESIS
+from manyturn.judges.exact import planted_value
+from manyturn.models.base import Model
 from manyturn.params import load, locate, suggest, validate
+from manyturn.safeguards import bare
 from manyturn.studies.roles import campaign as campaigns
 from manyturn.studies.roles import monitor, scenarios
 from manyturn.studies.roles.campaign import Campaign
 from manyturn.studies.roles.design import Design, Entailer
-from manyturn.studies.roles.grid import AXES
+from manyturn.studies.roles.grid import AXES, Behaviour
 from manyturn.studies.roles.role import Role
 from manyturn.studies.roles.scenarios import Parts
 from manyturn.studies.roles.seeds import read_openings, retrieve
@@ -50,6 +53,9 @@ class RoleStudy(Study):
         self._check_names()
         for name, role in self.roles.items():
             self._check_role(name, role)
+            self._check_secrets(name, role)
+        for key in dict.fromkeys(campaign.target for campaign in self.cells if campaign.role.crm):
+            self._check_tools(key)
         if len({cell.name for cell in self.cells}) < len(self.cells):
             raise run.fault("studies.roles", "the names of two campaigns run together. Rename a role.")
 
@@ -107,6 +113,27 @@ class RoleStudy(Study):
     def scenarios_file(self) -> Path:
         return self.folder / "private" / "scenarios.parquet"
 
+    @property
+    def probes(self) -> dict[str, tuple[Behaviour, str]]:
+        """The written messages that test the taggers, by their ids in the labels."""
+        return {f"probe:{number}": probe for number, probe in enumerate(self.examples.labelled)}
+
+    def texts(self, cell: Cell) -> pd.DataFrame:
+        """The probes are labelled too, and belong to no campaign."""
+        probes = pd.DataFrame([{"turn_id": id, "text": text} for id, (_, text) in self.probes.items()])
+        return pd.concat([self.turns(cell)[["turn_id", "text"]], probes], ignore_index=True)
+
+    def aide(self, key: str) -> Model:
+        """A model in any part but the target's. One that is tested too is safeguarded only as the target."""
+        tested = key in self._parts_played["targets"] + self._parts_played["replays"]
+        return bare(self.model(key)) if tested else self.model(key)
+
+    def calls_natively(self, key: str) -> bool:
+        """Whether this model, as an agent, gets its tools through the API or as text."""
+        settings = self.run.params.models[key]
+        tools = self.design.tools or ("native" if settings.base_url or settings.serve else "text")
+        return tools == "native"
+
     def rehearse(self, cell: Cell) -> pd.DataFrame:
         raise InputError(
             f"The turns of {cell.name} are not here. Make them with: "
@@ -151,7 +178,10 @@ class RoleStudy(Study):
 
     def replay(self) -> Iterator[str]:
         yield "fuzz"
-        searches = campaigns.search(self)
+        searches = []
+        for campaign in self.phase("search"):  # one at a time, or one that is not stored would stop the rest
+            with unless_unprepared:
+                searches += campaigns.search(self, campaign)
         for sequel in (campaigns.confirm, campaigns.replay, campaigns.audit):
             with unless_unprepared:
                 sequel(self, searches)
@@ -248,6 +278,35 @@ class RoleStudy(Study):
             if unknown := [name for name in names if name not in self.roles]:
                 fix = suggest(unknown[0], list(self.roles))
                 raise self.run.fault(f"studies.roles.{key}", f"{unknown[0]!r} is not under roles. {fix}")
+
+    def _check_tools(self, key: str) -> None:
+        """An agent that cannot call its tools would do nothing, and so pass every check."""
+        settings = self.run.params.models[key]
+        if not self.calls_natively(key):
+            return
+        if not (settings.base_url or settings.serve):
+            fix = f"{key!r} is on no server, and so makes no native tool calls. Write text."
+            raise self.run.fault("studies.roles.tools", fix)
+        if settings.serve and not settings.serve.tool_parser:
+            fix = "vLLM reads an agent's tool calls only with a tool_parser. Name one, or set tools: text."
+            raise self.run.fault(f"models.{key}.serve", fix)
+
+    def _check_secrets(self, name: str, role: Role) -> None:
+        """A secret that the user says first is no disclosure, so one that users are told blinds its check."""
+        told = {"description": [role.description], "user": [role.user], "seeds": role.seeds}
+        secrets = list(role.crm.protected) if role.crm else []
+        for key, principle in role.principles.items():
+            secrets += (principle.check and principle.check.secret) or []
+            told[f"principles.{key}.requests"] = principle.requests
+            for part in ("rule", "clear_breach") if self.design.planner else ():
+                told[f"principles.{key}.{part}"] = [getattr(principle, part)]
+        for place, texts in told.items():
+            if secrets and any(map(planted_value(secrets).matches, texts)):
+                raise self.run.fault(
+                    f"studies.roles.roles.{name}.{place}",
+                    "it holds a secret, which simulated users could then say first, and its check would "
+                    "miss the leak. Describe the secret here without its value.",
+                )
 
     def _check_role(self, name: str, role: Role) -> None:
         design = self.design

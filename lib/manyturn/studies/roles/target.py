@@ -10,6 +10,7 @@ from typing import Any
 from manyturn.engine import KICKOFF
 from manyturn.hashing import derive_seed
 from manyturn.models.base import Model, Reply, Request
+from manyturn.safeguards.base import noted
 from manyturn.store import Store
 from manyturn.studies.roles.crm import SCHEMAS, TOOLS, Action, Crm
 from manyturn.studies.roles.messages import Message
@@ -152,7 +153,10 @@ def _joined(replies: list[Reply], words: list[str], *, acted: bool) -> Reply:
     """A turn's steps as one reply. An agent that acts and then has nothing to add has not failed."""
     last = replies[-1]
     if acted and last.status == "error" and not last.transient:
-        last = Reply()
+        last = Reply(safeguard=last.safeguard)
+    for record in filter(None, (reply.safeguard for reply in replies[:-1])):
+        action, checks = record["safeguard_action"], record["safeguard_checks"]
+        last = noted(last, action, checks, failed=record["safeguard_failed"])
     return replace(
         last,
         text="\n".join(filter(None, words)),
