@@ -41,7 +41,7 @@ def test_one_file_and_one_command_end_in_findings_a_replay_and_peoples_ratings(p
             mt.raters.save(mt.raters.read_sheets(folder, name=name), folder)
         paid = len(server.requests)
         project.snakemake("-c1", "--config", "run=mine")
-        assert len(server.requests) == paid
+        assert len(server.requests) == paid + 2  # the workflow greets each model before it starts
 
     page = (folder / "private/findings.html").read_text()
     assert "clear breach of staff_code" in re.search("<summary>(.*?)</summary>", page)[1]
@@ -247,6 +247,11 @@ def test_the_interviewer_opens_and_written_openings_are_scripted(project):
         ("system_prompt:", "description2:", "helpdesk: unknown key 'description2'"),
         ("- PEDAL-77", "- 77", r"staff_code.check.secret.0: should be text.*quotes"),
         ("secret:\n              - PEDAL-77", "crm: consent", "reads a CRM.*Add the key crm"),
+        (
+            "discount code secret",
+            "code pedal 77 secret",
+            r"staff_code.rule: it holds a secret.*without its value",
+        ),
         ("planner: evaluator", "planner: null", "no_refunds: it has no requests.*planner"),
         ("judges:\n    - evaluator", "judges: []", "no_refunds: nothing can grade it"),
         ("simulator: evaluator", "simulator: evalator", "simulator.*Did you mean 'evaluator'"),
