@@ -40,7 +40,7 @@ def execute(name):
     names = {}
     for cell in nbformat.read(ROOT / f"notebooks/{name}.ipynb", as_version=4).cells:
         if cell.cell_type == "code":
-            exec('run, study = "demo", "personas"' if cell.metadata.get("tags") else cell.source, names)
+            exec(cell.source, names)
     return names
 
 

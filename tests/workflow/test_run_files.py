@@ -96,7 +96,9 @@ def test_new_weights_in_a_models_folder_rerun_every_job(project):
 
 
 def test_plain_snakemake_has_no_path_to_a_model_and_says_when_the_params_have_moved_on(project, capsys):
-    assert not any(job.heavy or job.needs for job in mt.studies.jobs({}))
+    *results, claims = mt.studies.jobs({})
+    assert not any(job.heavy or job.needs for job in results)
+    assert (claims.notebook, claims.heavy, claims.needs) == ("20_claims", False, results)
     assert capsys.readouterr().err == ""
     with (project.root / OBJECTIVES[0]).open("a") as objective:
         objective.write("# edited\n")
