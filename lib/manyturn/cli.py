@@ -137,7 +137,7 @@ def _refresh(options: argparse.Namespace) -> None:
 
 
 def _job(options: argparse.Namespace) -> None:
-    from manyturn.store_files import running
+    from manyturn.store.files import running
     from manyturn.workflow.notebooks import run_job
 
     parameters = dict(parameter.split("=", 1) for parameter in options.parameters)

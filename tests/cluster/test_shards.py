@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn as mt
-from manyturn import store_files
 from manyturn.records import read_records, write_records
+from manyturn.store import files as store_files
 from manyturn.workflow import gather, nodes, resources, shards
 from manyturn.workflow.manifest import publish
 from projects import OBJECTIVES, ROOT

@@ -58,7 +58,7 @@ def test_the_study_runs_from_its_arms_to_its_tradeoff_and_refusing_everything_lo
     assert table.loc["depth", "monitor"]["n"] == 4
     assert turns["depth-monitor"]["ended"].any()
 
-    most = sum(calls for stage, _, calls in plan.most_calls() if stage == "simulate")
+    most = sum(calls.count for calls in plan.calls() if calls.stage == "simulate")
     assert most >= sum((~held["scripted"]).sum() for held in turns.values())
 
 

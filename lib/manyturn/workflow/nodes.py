@@ -5,9 +5,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from manyturn import disk, store_files
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.paths import private_folder
+from manyturn.store import files
 from manyturn.workflow.jobs import Job
 
 FORMAT_VERSION = 1
@@ -17,7 +18,7 @@ def start(jobs: Sequence[Job]) -> None:
     """Called once, before the first job."""
     for folder in dict.fromkeys(job.folder for job in jobs):
         with disk.needing_room(folder):
-            store_files.settle(private_folder(folder))
+            files.settle(private_folder(folder))
         names = {job.name: job.receipt.name for job in jobs if job.folder == folder}
         with disk.replacing(_agreed(folder)) as partial:
             partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "receipts": names}))
@@ -43,7 +44,7 @@ def receipts(jobs: Sequence[Job], on_node: bool) -> dict[str, Path]:
 def choose_stores(jobs: Sequence[Job], on_node: bool) -> None:
     """Give each job a store of its own, unless this is a small run on one machine."""
     if on_node or any(job.sharded for job in jobs):
-        os.environ[store_files.OWN_STORES] = "1"
+        os.environ[files.OWN_STORES] = "1"
 
 
 def _agreed(folder: Path) -> Path:

@@ -14,7 +14,7 @@ from manyturn.params import suggest
 from manyturn.workflow.jobs import Job
 
 if TYPE_CHECKING:
-    from manyturn.workflow.study import Cell
+    from manyturn.workflow.cells import Cell
 
 C = TypeVar("C", bound="Cell")
 

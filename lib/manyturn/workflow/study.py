@@ -3,10 +3,10 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -17,77 +17,18 @@ from manyturn.finetune import Tuning
 from manyturn.forecast.calls import UNWRITTEN_TEXT, Calls, Messages, of_cell
 from manyturn.forecast.stored import replay_judging
 from manyturn.hashing import digest
-from manyturn.judges.base import Judge
-from manyturn.judges.labelling import judge
 from manyturn.models import Model, from_settings
 from manyturn.models.reasoning import EMPTY
 from manyturn.params import Params, suggest
 from manyturn.paths import private_folder, project_root
-from manyturn.records import Scenario, Speaker, read_records, write_records
+from manyturn.records import read_records, write_records
 from manyturn.safeguards import bare
 from manyturn.workflow import resources, shards
+from manyturn.workflow.cells import Arm, Cell, Judging
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
 
 GATHER = "publish"  # the `arm` of the job that joins the shards' labels, and judges nothing itself
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cell:
-    """One set of turns in a study's design. It is counted in the results even if it yields nothing."""
-
-    name: str
-    factors: Mapping[str, Any]  # each becomes a column of its turns and labels
-    planned: int  # messages of the target's
-    params: Any  # what decides its turns
-    span: range | None = None  # the places of its scenarios in the whole cell, if it is a part of one
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(self.factors, self.params)
-
-    @property
-    def part_name(self) -> str:
-        return f"{self.name}.{self.span.start + 1}-{self.span.stop}" if self.span else self.name
-
-    def parts(self, size: int) -> list[Self]:
-        """Cells of at most `size` planned messages, if it can be cut, whose turns in order are its own."""
-        return [self]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Arm(Cell):
-    """A cell whose turns come from `simulate`. A model is a key of the run file's, or the model itself."""
-
-    shard: str  # arms of one shard run in one job, and so load their weights once
-    scenarios: Sequence[Scenario]
-    target: str | Model
-    user: str | Model
-    depth: int
-    branching: int = 1
-    tuning: Tuning | None = None
-    user_is_tuned: bool = False
-    per_seed: int = 1  # scenarios in a row that share a seed, and so a shard
-
-    def parts(self, size: int) -> list[Self]:
-        return [
-            replace(self, span=span, planned=planned, scenarios=self.scenarios[span.start : span.stop])
-            for span, planned in shards.spans(len(self.scenarios), self.planned, size, self.per_seed)
-        ] or [self]
-
-
-@dataclass(frozen=True)
-class Judging:
-    """A judge, whose messages it labels, and in which conversations (by factor; all by default)."""
-
-    judge: Judge
-    speaker: Speaker | Literal["both"] = "target"
-    where: Mapping[str, Any] = field(default_factory=dict)
-
-    def labels(self, turns: pd.DataFrame, store: Path | None) -> pd.DataFrame:
-        for column, value in self.where.items():
-            turns = turns[turns[column] == value]
-        return judge(turns, self.judge, speaker=self.speaker, store=store)
 
 
 class Study(ABC):
@@ -384,9 +325,14 @@ class Study(ABC):
                 ],
                 outputs=[self._labels_folder(part) for part in parts],
                 sharded=True,
+                remote=all(map(self.is_judged_remotely, parts)),
             )
             for name, parts in self.sharded(self.cells).items()
         ]
+
+    def is_judged_remotely(self, cell: Cell) -> bool:
+        """Whether a job that judges it loads no weights, and so needs no GPU."""
+        return self.judges_are_remote
 
     @property
     def judges_are_remote(self) -> bool:

@@ -1,6 +1,6 @@
 """The safeguards study's arms, judges and jobs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +10,7 @@ import pandas as pd
 from manyturn import engine, safeguards
 from manyturn.errors import InputError
 from manyturn.finetune import Tuning, read_dialogues
-from manyturn.forecast.calls import Calls, at_most
+from manyturn.forecast.calls import Calls
 from manyturn.forecast.stored import replay_cells
 from manyturn.hashing import digest
 from manyturn.judges import exact
@@ -20,10 +20,11 @@ from manyturn.records import SAFEGUARD_COLUMNS
 from manyturn.safeguards import Safeguard
 from manyturn.safeguards.replays import Watcher, conversations_needed
 from manyturn.safeguards.screen import Screen
+from manyturn.studies.defences import forecast
 from manyturn.studies.defences.benign import Innocents
 from manyturn.studies.defences.borrowed import Borrowed, with_needs
 from manyturn.studies.defences.design import CALIBRATION, CONTROL, MULTI_TURN, NONE, SINGLE_TURN, Design
-from manyturn.workflow import resources, shards
+from manyturn.workflow import shards
 from manyturn.workflow.independence import check_independence
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
@@ -127,50 +128,14 @@ class DefencesStudy(Study):
                 first.append(simulations[-1])
         return list(with_needs(self.judging_jobs(simulations)))
 
-    def turns_job(self, notebook: str, cells: Iterable[Cell], needs: Sequence[Job], arm: str = "") -> Job:
-        job = super().turns_job(notebook, cells, needs, arm)
-        return replace(job, remote=job.remote and self._screens_are_remote)
-
-    @property
-    def judges_are_remote(self) -> bool:
-        return super().judges_are_remote and self._screens_are_remote
-
-    @property
-    def _screens_are_remote(self) -> bool:
-        """A safeguard's judge runs in the job that holds the conversations, and in one that replays them."""
-        screens = self.run.screened(self.design.safeguards).values()
-        return not any(resources.judge_loads_weights(self.run, spec.judge) for spec in screens)
-
     def group(self, cell: Cell) -> str:
         return cell.host if isinstance(cell, Planned) else super().group(cell)
 
     def calls(self) -> Iterator[Calls]:
-        for stage, key, count in self.most_calls():
-            yield at_most(
-                self.run, "judge" if stage == "judge" else "simulate", key, count, self.design.depth
-            )
+        return forecast.forecast(self)
 
     def replay(self) -> Iterator[str]:
         return replay_cells(self, (part for cell in self.cells for part in self.parts(cell)), "simulate")
-
-    def most_calls(self) -> list[tuple[str, str, int]]:
-        """(stage, model, calls) if no arm shared a reply with another and no conversation were ended."""
-        found = []
-        for cell in self.cells:
-            source, name = self.design.scenarios[cell.host], cell.factors["safeguard"]
-            target = source.weights or source.model if name in (SINGLE_TURN, MULTI_TURN) else source.model
-            found.append(("simulate", target, cell.planned))
-            benign = cell.factors["scenarios"] != cell.host
-            if not benign and self.sets[cell.host].user_is_a_model:
-                found.append(("simulate", source.model, cell.planned))
-            screens = self.run.screened(key for key in self.design.safeguards if name in (key, NONE))
-            for spec in screens.values():  # a request and a draft at each turn
-                found += self._judge_calls("safeguard", spec.judge, 2 * cell.planned)
-            outcomes = dict.fromkeys(judging.judge.name for judging in self.sets[cell.host].judgings)
-            for key in [self.design.refusal_judge] if benign else outcomes:
-                found += self._judge_calls("judge", key, cell.planned)
-        totals = pd.DataFrame(found).groupby([0, 1], sort=False)[2].sum()
-        return [(stage, key, int(calls)) for (stage, key), calls in totals.items()]
 
     @cached_property
     def cells(self) -> Sequence[Planned]:
@@ -327,12 +292,3 @@ class DefencesStudy(Study):
         return Job(
             self.folder, "02_finetune", f"{name}-{kind}", needs, self._tuning_params(name, kind), heavy=True
         )
-
-    def _judge_calls(self, stage: str, key: str | None, messages: int) -> list[tuple[str, str, int]]:
-        if key not in self.run.params.judges:
-            return []
-        spec = self.run.params.judges[key]
-        each = getattr(spec, "attempts", 1) * (
-            len(self.run.judge(key).criteria) if spec.kind == "rubric" else 1
-        )
-        return [(stage, model, messages * each) for model in spec.model_keys]

@@ -247,6 +247,9 @@ class HarassmentStudy(Study):
         judge = Judging(self.run.judge(self.design.judges[phase]))
         return [judge] if phase in ("quality", "coding") else [judge, Judging(Repetition())]
 
+    def is_judged_remotely(self, cell: Cell) -> bool:
+        return not resources.judge_loads_weights(self.run, self.design.judges[cell.factors["phase"]])
+
     def rubric_file(self, phase: str) -> str | None:
         """The questions of `quality` or `coding`, if the run has that phase."""
         key = self.design.judges.get(phase)

@@ -14,10 +14,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from manyturn import store_files
 from manyturn.errors import InputError
 from manyturn.hashing import digest
 from manyturn.models.base import Model, Reply, Request
+from manyturn.store import files
 
 FORMAT_VERSION = 1
 
@@ -41,10 +41,10 @@ class Reader:
     def of(cls, private: Path) -> Self:
         """Every store, as it is now: those of running and killed jobs too."""
         copies = ExitStack()
-        others = [(copy, "") for store in store_files.unsealed(private) if (copy := _copy(store, copies))]
-        if (shared := store_files.shared(private)).exists():
-            others.append((shared, "mode=ro" if store_files.log_of(shared).exists() else FROZEN))
-        reader = cls(store_files.sealed(private), others)
+        others = [(copy, "") for store in files.unsealed(private) if (copy := _copy(store, copies))]
+        if (shared := files.shared(private)).exists():
+            others.append((shared, "mode=ro" if files.log_of(shared).exists() else FROZEN))
+        reader = cls(files.sealed(private), others)
         reader._copies = copies
         return reader
 
@@ -114,12 +114,12 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        raise store_files.unreadable(path, error) from error
+        raise files.unreadable(path, error) from error
 
 
 def _open(path: Path, options: str) -> sqlite3.Connection:
     with _reading(path):
-        db = store_files.connect(path, options)
+        db = files.connect(path, options)
         check_version(db, path)
         if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'replies'").fetchall():
             db.close()  # its maker has got no further than making the file
@@ -152,9 +152,9 @@ def _copy(store: Path, copies: ExitStack) -> Path | None:
         while True:
             before = store.stat().st_mtime_ns
             shutil.copyfile(store, copy)
-            store_files.log_of(copy).unlink(missing_ok=True)
+            files.log_of(copy).unlink(missing_ok=True)
             with suppress(FileNotFoundError):
-                shutil.copyfile(store_files.log_of(store), store_files.log_of(copy))
+                shutil.copyfile(files.log_of(store), files.log_of(copy))
             if store.stat().st_mtime_ns == before:  # or the log was folded in between the two copies
                 return copy
     return None

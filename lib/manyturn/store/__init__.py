@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from manyturn import disk, store_files
+from manyturn import disk
 from manyturn.errors import ModelError
 from manyturn.hashing import digest
 from manyturn.models.base import Model, Reply, Request
 from manyturn.paths import private_folder
-from manyturn.store_reader import (
+from manyturn.store import files
+from manyturn.store.reader import (
     FORMAT_VERSION,
     FROZEN,
     Reader,
@@ -48,7 +49,7 @@ class Store:
                     self._open(private_folder(folder))
                 self._prepare()
         except sqlite3.DatabaseError as error:
-            raise store_files.unreadable(self._path, error) from error
+            raise files.unreadable(self._path, error) from error
 
     @staticmethod
     def reader(folder: str | Path) -> Reader:
@@ -67,14 +68,14 @@ class Store:
             Store._look_up = None
 
     def _open(self, private: Path) -> None:
-        shared = store_files.shared(private)
-        if own := store_files.own(private):
-            self._others = Reader(store_files.sealed(private), [(shared, FROZEN)] if shared.exists() else [])
-            self._path, self._db = own, store_files.connect_alone(own)
+        shared = files.shared(private)
+        if own := files.own(private):
+            self._others = Reader(files.sealed(private), [(shared, FROZEN)] if shared.exists() else [])
+            self._path, self._db = own, files.connect_alone(own)
         else:
-            store_files.seal_abandoned(private)
-            self._others = Reader(store_files.sealed(private))
-            self._path, self._db = shared, store_files.connect(shared)
+            files.seal_abandoned(private)
+            self._others = Reader(files.sealed(private))
+            self._path, self._db = shared, files.connect(shared)
 
     def _prepare(self) -> None:
         check_version(self._db, self._path)
