@@ -41,6 +41,7 @@ def execute(name):
     for cell in nbformat.read(ROOT / f"notebooks/{name}.ipynb", as_version=4).cells:
         if cell.cell_type == "code":
             exec(cell.source, names)
+            names["run"] = "demo"  # in place of a results notebook's default
     return names
 
 
