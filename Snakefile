@@ -19,12 +19,14 @@ from snakemake.utils import min_version
 
 import manyturn
 from manyturn.workflow import nodes, resources as cluster_resources
+from manyturn.workflow.run import Run
 
 min_version("9.0")
 
 try:
     JOBS = manyturn.studies.jobs({key: value for key, value in config.items() if key != "resources"})
     RESOURCES = {job.name: cluster_resources.of(job, config.get("resources", {})) for job in JOBS}
+    AT_ONCE = Run.load(str(config["run"])).params.jobs_at_once if "run" in config else 1
     RECEIPTS = nodes.receipts(JOBS, on_node=workflow.remote_exec)
 except manyturn.InputError as error:
     print(f"manyturn: {error}", file=sys.stderr)
@@ -93,8 +95,8 @@ for job in JOBS:
             os.path.relpath(job.log),
         params:
             parameters=[f"{name}={value}" for name, value in job.parameters.items()],
-        # Two torch processes at once are far slower than one after the other.
-        threads: workflow.cores if job.heavy else 1
+        # Two torch processes that share a core are far slower than one after the other.
+        threads: max(1, workflow.cores // AT_ONCE) if job.heavy else 1
         resources:
             **RESOURCES[job.name],
         shell:

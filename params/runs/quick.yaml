@@ -1,6 +1,7 @@
 # What `make quick` runs: every stage, on a real model, at sizes too small to conclude anything from.
 format_version: 1
 seed: 0
+jobs_at_once: 2 # these jobs are short, and spend much of their time importing on one core
 
 models:
   smol:

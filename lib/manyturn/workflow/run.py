@@ -44,6 +44,7 @@ class RunFile(Params):
     format_version: Literal[1] = 1
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
     evidence: Evidence = "measured"
+    jobs_at_once: Count = 1  # of those that may load a model, on one machine; they divide its cores
     shard_size: Count = 25_000  # the most replies of the target's that one job holds or judges
     prices: File | None = None
     cap: Cap | None = None
