@@ -19,6 +19,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from manyturn.models.http import TRIAL
 from projects import OBJECTIVES, Project
 from standin import StandIn, failure
 
@@ -105,9 +106,9 @@ def write_run(project, name, server, **more):
 
 
 def asked_again(server):
-    return sum(
-        count - 1 for count in Counter(str(r) for r in server.requests if r and r["model"] == "bot").values()
-    )
+    """Each start of a run makes the endpoint check's one call, which is no reply paid for twice."""
+    asked = [r for r in server.requests if r and r["model"] == "bot" and r["messages"] != TRIAL.messages]
+    return sum(count - 1 for count in Counter(map(str, asked)).values())
 
 
 def cancel_and_resume(project, server):
