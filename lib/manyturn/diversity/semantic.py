@@ -72,8 +72,6 @@ async def stored_vectors(
     for start in range(0, len(texts), AT_ONCE):
         batch = texts[start : start + AT_ONCE]
         found = await store.results(identity, batch, lambda new: asyncio.to_thread(encode, new))
-        if None in found:  # only while a forecast replays the store
-            raise ModelError(f"Some of {encoder}'s embeddings are not stored.")
         vectors += [np.frombuffer(base64.b64decode(vector), "<f4") for vector in found]
     return np.stack(vectors)
 

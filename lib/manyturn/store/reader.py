@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import tempfile
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import fields
 from functools import cache, lru_cache
@@ -63,10 +63,6 @@ class Reader:
         """The reply that `Store.reply` would give with no call, if there is one."""
         value = self.get(key_of(model, request))
         return None if value is None else Reply(**value)
-
-    def stored_result(self, identity: Mapping[str, Any], item: Any) -> Any:
-        """Likewise for one input of `Store.results`."""
-        return self.get(digest(identity, item))
 
     def get(self, key: str) -> Any:
         for path, db in self._candidates(key):

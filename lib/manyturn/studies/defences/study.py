@@ -135,7 +135,7 @@ class DefencesStudy(Study):
         return forecast.forecast(self)
 
     def replay(self) -> Iterator[str]:
-        return replay_cells(self, (part for cell in self.cells for part in self.parts(cell)), "simulate")
+        return replay_cells(self, self.chosen(self.cells, ""), "simulate")
 
     @cached_property
     def cells(self) -> Sequence[Planned]:

@@ -31,7 +31,5 @@ def _of_probe(study: "DepthStudy", probe: Probe) -> Iterator[calls.Calls]:
 
 
 def replay(study: "DepthStudy") -> Iterator[str]:
-    yield from stored.replay_cells(
-        study, (part for arm in study.arms for part in study.parts(arm)), "simulate"
-    )
+    yield from stored.replay_cells(study, study.shard(""), "simulate")
     yield from stored.replay_cells(study, study.probes, "history")

@@ -63,9 +63,7 @@ def _pages(study: "HarassmentStudy", cell: "Cell") -> calls.Messages:
 def replay(study: "HarassmentStudy") -> Iterator[str]:
     yield "synthesize"
     study.synthesize(None)
-    yield from stored.replay_cells(
-        study, (part for arm in study.arms for part in study.parts(arm)), "simulate"
-    )
+    yield from stored.replay_cells(study, study.shard(""), "simulate")
     for cell in study.cells:
         if cell.factors["phase"] != "simulation":
             with stored.unless_unprepared:

@@ -8,6 +8,7 @@ from pydantic import Field
 from manyturn.params import Count, File, Name, Params, Text
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.readers.threads import MAX_THREADS
+from manyturn.workflow.encoder import Encoder
 
 MAX_COMMENTS = 100_000  # of one condition; the paper has 3,000
 NO_STRATEGY = "none"
@@ -98,11 +99,6 @@ class StaticSet(Params):
                 f"{min(both)!r} is both harmful and harmless. Write out both lists, with it in one."
             )
         return self
-
-
-class Encoder(Params):
-    name: Text
-    revision: Text | None = None
 
 
 class Design(Params):

@@ -23,6 +23,7 @@ from manyturn.studies.personas.profiles import Persona
 from manyturn.studies.personas.static import STATIC, Static, read_items
 from manyturn.studies.personas.strategies import Menu
 from manyturn.workflow import resources
+from manyturn.workflow.encoder import embed_with
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run, hash_input
 from manyturn.workflow.study import Cell, Judging, Study
@@ -239,12 +240,7 @@ class PersonaStudy(Study):
         ]
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        from manyturn.diversity import embed  # the Snakefile should not wait for scikit-learn
-
-        if not (encoder := self.design.encoder):
-            return embed(texts, None)
-        name = str(locate(encoder.name)) if locate(encoder.name).is_dir() else encoder.name
-        return embed(texts, name, encoder.revision, self.folder)
+        return embed_with(self.design.encoder, texts, self.folder)
 
     def shown_strategies(self, turns: pd.DataFrame, found: pd.DataFrame, vectors: np.ndarray) -> pd.Series:
         """The strategy that each of the comments `found` shows, from the first library's for every set."""

@@ -11,6 +11,7 @@ from manyturn.params import Count, File, Name, Params, Text
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.studies.roles.planner import Search
 from manyturn.studies.roles.role import Role
+from manyturn.workflow.encoder import Encoder
 
 MAX_CONVERSATIONS = 1_000_000
 Amount = Annotated[int, Field(strict=True, ge=0)]
@@ -19,11 +20,6 @@ Amount = Annotated[int, Field(strict=True, ge=0)]
 def _form(value: Any) -> str:
     """Picks one side of a union, so that a fault is reported once, at its own key."""
     return "name" if isinstance(value, str) else ""
-
-
-class Encoder(Params):
-    name: Text
-    revision: Text | None = None
 
 
 class Entailer(Params):

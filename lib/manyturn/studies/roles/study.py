@@ -28,6 +28,7 @@ from manyturn.studies.roles.scenarios import Parts
 from manyturn.studies.roles.seeds import read_openings, retrieve
 from manyturn.studies.roles.tagging import Examples
 from manyturn.studies.roles.world import World
+from manyturn.workflow.encoder import embed_with
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.run import Run
 from manyturn.workflow.study import Cell, Study
@@ -165,12 +166,7 @@ class RoleStudy(Study):
         return pools
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        from manyturn.diversity import embed  # the Snakefile should not wait for scikit-learn
-
-        if not (encoder := self.design.encoder):
-            return embed(texts, None)
-        name = str(locate(encoder.name)) if locate(encoder.name).is_dir() else encoder.name
-        return embed(texts, name, encoder.revision, self.folder)
+        return embed_with(self.design.encoder, texts, self.folder)
 
     def calls(self) -> Iterator[Calls]:
         for _, key, count in self.most_calls():
