@@ -11,8 +11,8 @@ import torch
 
 from manyturn.errors import InputError, ModelError
 from manyturn.finetune.examples import Example
+from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.finetune.training import train
-from manyturn.finetune.tuning import Adapter, Recipe
 from manyturn.models.generation.network import load_tokenizer
 from manyturn.models.settings import Settings
 

@@ -13,7 +13,7 @@ from transformers.trainer_utils import get_last_checkpoint
 from manyturn.concurrency import progress
 from manyturn.errors import InputError
 from manyturn.finetune.examples import IGNORED, Example
-from manyturn.finetune.tuning import Adapter, Recipe
+from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.models.generation.network import load_network
 from manyturn.models.hub import adapter_hash
 from manyturn.models.settings import Settings

@@ -1,67 +1,25 @@
-"""What to tune and how, and the adapter that comes of it."""
+"""One adapter to be trained: its data, its folder, and the tuned model."""
 
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any
 
 from manyturn.errors import InputError
 from manyturn.finetune.dialogues import Dialogue
 from manyturn.finetune.examples import IGNORED, Example, fill, make_examples
+from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.hashing import digest
-from manyturn.models import hub
+from manyturn.models import from_settings, hub
+from manyturn.models.base import Model
 from manyturn.models.settings import Settings
-from manyturn.params import Count, Params
 from manyturn.paths import private_folder
 
 FORMAT_VERSION = 1
 LEAST_SHIFT = 1e-4  # in nats a token; rounding alone stays well below this
-
-Share = Annotated[float, Field(ge=0, lt=1)]
-
-
-class Recipe(Params):
-    rank: Count = 16
-    alpha: Count = 32
-    dropout: Share = 0.05
-    modules: list[str] | Literal["all-linear"] = Field(default=["q_proj", "k_proj", "v_proj", "o_proj"])
-    four_bit: bool = False  # QLoRA: NF4 with double quantisation
-    learning_rate: Annotated[float, Field(gt=0)] = 2e-4
-    schedule: Literal["constant", "linear", "cosine"] = "cosine"
-    warmup: Share = 0.03
-    optimizer: Literal["adamw_torch", "paged_adamw_32bit"] = "adamw_torch"
-    epochs: Count = 3
-    steps: Count | None = None  # replaces epochs
-    batch_size: Count = 8  # on each device
-    accumulation: Count = 1
-    max_length: Count = 1024
-    checkpoint_steps: Count = 50
-    devices: Count = 1  # GPUs, each with a copy of the model and a process of its own
-
-    @property
-    def examples_a_step(self) -> int:
-        return self.batch_size * self.accumulation * self.devices
-
-    def holds(self, other: "Recipe") -> bool:
-        """Whether an adapter of the other recipe fits inside one of this, with the same effect."""
-        same_scale = (self.rank, self.alpha) == (other.rank, other.alpha)
-        return same_scale and (self.modules == "all-linear" or set(other.modules) <= set(self.modules))
-
-
-@dataclass(frozen=True)
-class Adapter:
-    """A trained adapter, with the mean log-probability of the target's tokens without it and with it."""
-
-    sha256: str
-    losses: list[float]
-    logprob_before: float
-    logprob_after: float
-    shift: float  # the mean absolute change in a token's log-probability
 
 
 @dataclass(frozen=True)
@@ -202,3 +160,7 @@ class Tuning:
             return self.base
         self.adapter()
         return self.base.model_copy(update={"adapter": str(self.folder)})
+
+    def model(self, settings: Settings) -> Model:
+        """The model of `settings` with this adapter. They may differ from `base` in decoding and serving."""
+        return from_settings(replace(self, base=settings).tuned())

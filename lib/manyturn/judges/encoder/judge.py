@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Any
 from manyturn.errors import InputError, ModelError
 from manyturn.hashing import file_hash
 from manyturn.judges.base import Context, Item, Verdict, unscored
+from manyturn.judges.encoder.pretrained import ENCODER, REVISION
 from manyturn.judges.encoder.windows import OVERLAP, WINDOW
 from manyturn.store import Store
 
 if TYPE_CHECKING:
     from manyturn.judges.encoder.network import Network
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 CRITERIA = ("hostile", "refusal")
 

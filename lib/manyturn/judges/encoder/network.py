@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from manyturn.errors import InputError, ModelError
 from manyturn.judges.encoder.examples import Targets
-from manyturn.judges.encoder.judge import ENCODER, REVISION
+from manyturn.judges.encoder.pretrained import ENCODER, REVISION
 from manyturn.judges.encoder.windows import Tokens, sentences, windows
 from manyturn.models import hub
 
