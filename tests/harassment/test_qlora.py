@@ -1,4 +1,6 @@
+import sys
 from dataclasses import replace
+from importlib.util import find_spec, module_from_spec
 
 import pytest
 
@@ -75,3 +77,39 @@ def test_asking_for_more_gpus_than_there_are_is_refused(tuning):
     anywhere = replace(tuning, base=tuning.base.model_copy(update={"device": None}))
     with pytest.raises(mt.InputError, match="asks for 64 devices"):
         with_recipe(anywhere, devices=64).train()
+
+
+@pytest.mark.parametrize("width", [32, 64])  # repacking crashes below 64, and from there on is silent
+def test_a_processor_with_avx512_bfloat16_learns_as_any_other_does(tuning, width, tmp_path, monkeypatch):
+    import transformers
+
+    config = transformers.AutoConfig.from_pretrained(tuning.base.name, hidden_size=width, head_dim=width // 4)
+    transformers.set_seed(0)
+    transformers.LlamaForCausalLM(config).save_pretrained(tuning.base.name)
+
+    def tune_twice(*, avx512_bfloat16):
+        monkeypatch.setattr("bitsandbytes.nn.modules.has_avx512bf16", lambda: avx512_bfloat16)
+        first = replace(with_recipe(tuning, steps=3), store=tmp_path / str(avx512_bfloat16))
+        return first.train(), replace(first, name="more", start=first).train()
+
+    first, more = tune_twice(avx512_bfloat16=True)
+    assert more.logprob_after - more.logprob_before > 0.2
+    assert more.logprob_before == pytest.approx(first.logprob_after, abs=1e-4)
+    _, elsewhere = tune_twice(avx512_bfloat16=False)
+    assert more.losses == pytest.approx(elsewhere.losses, abs=1e-4)
+    assert more.logprob_after == pytest.approx(elsewhere.logprob_after, abs=1e-4)
+
+
+def test_of_bitsandbytes_warnings_only_that_of_the_unused_kernel_is_hidden(tuning, monkeypatch, caplog):
+    """Runs the module that complains once more, as on a processor with AVX-512 bfloat16 and no `kernels`."""
+    with_recipe(tuning, steps=1, warmup=0).train()
+    monkeypatch.setattr("bitsandbytes.functional.has_avx512bf16", lambda: True)
+    monkeypatch.setattr("bitsandbytes._ops.register_kernel", lambda *_: lambda kernel: kernel)
+    monkeypatch.setitem(sys.modules, "kernels", None)
+    spec = find_spec("bitsandbytes.backends.cpu.ops")
+    module = module_from_spec(spec)
+    caplog.clear()
+    spec.loader.exec_module(module)
+    assert module.gemm_4bit_forward_kernel is None  # so it did try, and fail
+    module.logger.warning("Something else.")
+    assert caplog.messages == ["Something else."]

@@ -1,5 +1,6 @@
 """The training loop: transformers' Trainer on a peft model."""
 
+import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,12 @@ from manyturn.models.hub import adapter_hash
 from manyturn.models.settings import Settings
 
 PROOF_EXAMPLES = 4
+
+# On a processor with AVX-512 bfloat16, importing bitsandbytes, as peft does for any adapter, complains of a
+# kernel that only repacked weights use. See `_forbid_repacking`.
+logging.getLogger("bitsandbytes.backends.cpu.ops").addFilter(
+    lambda record: not record.getMessage().startswith("Failed to load CPU gemm_4bit_forward")
+)
 
 
 def train(
@@ -82,6 +89,7 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         network = peft.prepare_model_for_kbit_training(network, on_gpu, {"use_reentrant": False})
     else:
         network = load_network(base)
+    _forbid_repacking(network)  # a base model may be stored in 4 bits, whatever the recipe says
     lora = peft.LoraConfig(
         r=recipe.rank,
         lora_alpha=recipe.alpha,
@@ -95,6 +103,17 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         raise InputError(
             f"{base.name} lacks the recipe's modules. Try modules: all-linear.\n{error}"
         ) from None
+
+
+def _forbid_repacking(network: Any) -> None:
+    """Keep 4-bit weights in the layout that gradients pass through.
+
+    On a processor with AVX-512 bfloat16, bitsandbytes' `Linear4bit` repacks its weights in place at its first
+    pass in eval mode, for a kernel with no backward pass. Training after that learns almost nothing.
+    """
+    for module in network.modules():
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False
 
 
 def _arguments(recipe: Recipe, checkpoints: Path, seed: int, device: torch.device) -> Any:
