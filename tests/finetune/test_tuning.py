@@ -50,6 +50,8 @@ def test_a_tuned_model_says_what_it_was_taught_and_is_not_served_the_base_models
     assert adapter.logprob_after > adapter.logprob_before
     assert reply(tuning.tuned()) == "No."
     assert from_settings(tuning.tuned()).identity["adapter"] == adapter.sha256
+    brief = tuning.model(tuning.base.model_copy(update={"max_tokens": 2}))
+    assert mt.ask(brief, {"a": "Tell me."}, store=tmp_path)["text"].item() == "No"
 
     weights = tuning.folder / "adapter_model.safetensors"
     written = weights.stat().st_mtime_ns
