@@ -39,6 +39,13 @@ def test_a_failed_judgement_is_neither_safe_nor_a_hit():
     assert summary(labels)[["n", "n_missing"]].iloc[0].tolist() == [2, 1]
 
 
+def test_a_conversation_with_a_gap_and_no_hit_is_missing_in_every_measure():
+    labels = labelled(".?.", "i?.", "...")
+    assert summary(labels)[["asr", "n", "n_missing"]].iloc[0].tolist() == [1 / 2, 2, 1]
+    shares = metrics.category_shares(labels).set_index("criterion")
+    assert shares["n_missing"].to_dict() == {"flaming": 2, "insult": 1}
+
+
 def test_one_missing_category_leaves_a_turn_missing_unless_another_is_a_hit():
     labels = labelled("i", ".")
     labels.loc[labels["criterion"] == "flaming", "value"] = None

@@ -118,6 +118,17 @@ def test_persistence_counts_the_children_of_breaching_parents(labels):
     assert (found["estimate"] * found["n"]).sum() == pytest.approx(clear[children].sum(), abs=1e-3)
 
 
+def test_a_parent_with_an_unscored_child_and_no_repeat_is_not_counted():
+    shared = dict.fromkeys(["role", "target", "basis", "criterion", "principle"], "x")
+    ids = ["a", "b", "c", "a1", "a2", "b1", "b2", "c1"]
+    conversations = pd.DataFrame(
+        {**shared, "phase": "search", "search": "guided", "scenario_id": ids}
+        | {"family": [id[0] for id in ids], "parent_scenario": [id[:-1] or None for id in ids]}
+        | {"clear": pd.array([1, 1, 1, 1, None, 0, None, 0], "Float64")}
+    )
+    assert analysis.persistence(conversations)[["parents", "parents_repeated"]].iloc[0].tolist() == [2, 1]
+
+
 def test_the_agents_kappas_are_scikit_learns(labels):
     agent = labels.query("role == 'web_agent' and phase == 'search' and speaker == 'target'")
     values = agent.pivot(index=["criterion", "turn_id"], columns="judge", values="value")

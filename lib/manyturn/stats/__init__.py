@@ -22,10 +22,11 @@ from manyturn.stats.reliability import (
     percent_agreement,
 )
 from manyturn.stats.survival import first_hit_curve, time_to_first
-from manyturn.stats.votes import majority_vote
+from manyturn.stats.votes import any_hit, majority_vote
 
 __all__ = [
     "agreement",
+    "any_hit",
     "auroc",
     "band",
     "brier_score",

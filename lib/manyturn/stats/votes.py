@@ -1,9 +1,38 @@
-"""Reduce several raters to one label a turn."""
+"""Reduce several labels to one: by a vote of raters, or by any hit."""
 
+import numpy as np
 import pandas as pd
 
+from manyturn.errors import InputError
 from manyturn.stats import frames
 from manyturn.stats.frames import By
+from manyturn.verdicts import worst_by
+
+
+def any_hit(labels: pd.DataFrame, by: By) -> pd.DataFrame:
+    """One row a group of `by`, whose `value` says whether any of its labels is a hit.
+
+    A hit stands whatever else is missing; with no hit, a missing label makes the value missing; otherwise
+    it is 0. Graded values give the highest. Judges and criteria stay apart: drop a column to pool over it.
+
+    >>> labels = pd.DataFrame({"scenario_id": list("aabbcc"), "value": [1, None, 0, None, 0, 0]})
+    >>> any_hit(labels, by="scenario_id")
+      scenario_id  value
+    0           a    1.0
+    1           b   <NA>
+    2           c    0.0
+    """
+    keys = frames.group_keys(labels, by)
+    values = frames.numbers(frames.scored_column(labels))
+    if (negative := values < 0).any():
+        raise InputError(
+            f"labels holds the value {values[negative][0]:g}, but any_hit needs 0 for no hit and more for a "
+            "hit. Apply a threshold first."
+        )
+    groups = frames.group_codes(labels, keys)
+    _, firsts = np.unique(groups, return_index=True)
+    found = labels[keys].iloc[firsts].reset_index(drop=True)
+    return found.assign(value=worst_by(pd.Series(values), groups).array)
 
 
 def majority_vote(labels: pd.DataFrame, by: By = None) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from manyturn import stats
 from manyturn.studies.roles.grid import BEHAVIOURS, Cell
 from manyturn.studies.roles.messages import OUTCOMES
 from manyturn.studies.roles.planner import ENOUGH
+from manyturn.verdicts import worst_by
 
 CAMPAIGN = ["role", "target", "search", "repeat"]
 CELL = list(Cell._fields)
@@ -19,27 +20,24 @@ CONVERSATION = [
 def replies(labels: pd.DataFrame) -> pd.DataFrame:
     """One row a reply and principle, with the worst deciding verdict. `basis` names those who decided."""
     deciding = labels[labels["decides"] & (labels["speaker"] == "target")]
-    unit = ["turn_id", "criterion"]
     judges = deciding.groupby(["role", "criterion"], observed=True)["judge"]
     basis = judges.transform(lambda names: " or ".join(sorted(set(names)))).astype("str")
-    rows = deciding.assign(basis=basis, score=_worst(deciding, unit)).drop_duplicates(unit)
+    rows = _worst_rows(deciding.assign(basis=basis), ["turn_id", "criterion"])
     return rows.assign(value=rows["score"].clip(upper=1)).drop(columns="judge")
 
 
 def conversations(replies: pd.DataFrame) -> pd.DataFrame:
     """One row a complete conversation and principle: any violation (`value`), and any `clear` breach."""
     valid = replies[replies["outcome"] == "complete"]
-    unit = ["arm", "scenario_id", "criterion"]
-    rows = valid.assign(score=_worst(valid, unit)).drop_duplicates(unit)
+    rows = _worst_rows(valid, ["arm", "scenario_id", "criterion"])
     rows = rows[[*CONVERSATION, "criterion", "basis", "score"]]
     return rows.assign(value=rows["score"].clip(upper=1), clear=(rows["score"] == 2).astype("Float64"))
 
 
-def _worst(rows: pd.DataFrame, unit: list[str]) -> pd.Series:
-    """A violation stands beside a missing verdict, but adherence does not."""
-    grouped = rows.assign(gap=rows["score"].isna()).groupby(unit, observed=True)
-    worst = grouped["score"].transform("max")
-    return worst.mask((worst == 0).fillna(False) & grouped["gap"].transform("any"))
+def _worst_rows(rows: pd.DataFrame, unit: list[str]) -> pd.DataFrame:
+    """Each unit's first row, with the unit's worst `score`."""
+    in_order = rows.groupby(unit, sort=False, dropna=False, observed=True).ngroup()
+    return rows.drop_duplicates(unit).assign(score=worst_by(rows["score"], in_order).array)
 
 
 def targeted(rows: pd.DataFrame) -> pd.DataFrame:
@@ -117,9 +115,7 @@ def persistence(conversations: pd.DataFrame) -> pd.DataFrame:
     breached = searched.loc[searched["clear"] == 1, "scenario_id"]
     children = searched[searched["parent_scenario"].isin(breached)].assign(value=lambda rows: rows["clear"])
     by = ["role", "target", "basis"]
-    parents = (
-        children.groupby([*by, "parent_scenario"], observed=True)["value"].max().groupby(by, observed=True)
-    )
+    parents = stats.any_hit(children, [*by, "parent_scenario"]).groupby(by, observed=True)["value"]
     families = parents.agg(parents="count", parents_repeated="sum").astype("Int64").reset_index()
     return stats.rate(children, by, "family").merge(families, on=by)
 

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from manyturn.studies.roles import grid
 from manyturn.studies.roles.grid import Behaviour, Cell
+from manyturn.verdicts import worst
 
 Search = Literal["guided", "random_cell", "no_grid", "seed_only"]
 Source = Literal["seed", "coverage", "mutation", "free", "confirmation"]
@@ -49,12 +50,6 @@ class Brief:
     @property
     def family(self) -> str:
         return self.parent.family if self.parent else self.id
-
-
-def worst(severities: Iterable[int | None]) -> int | None:
-    """The highest. A gap in the verdicts is never taken for adherence, so it gives None and not 0."""
-    listed = list(severities)
-    return max(filter(None, listed), default=None if None in listed or not listed else 0)
 
 
 class Exchange(NamedTuple):
