@@ -9,16 +9,27 @@ if TYPE_CHECKING:
     from manyturn.errors import InputError, ModelError
     from manyturn.judges.labelling import judge
     from manyturn.models import model
+    from manyturn.params import Params
     from manyturn.readers.seeds import read_seeds
     from manyturn.readers.threads import read_threads
     from manyturn.readers.transcripts import read_transcripts
     from manyturn.records import Scenario
     from manyturn.report.inspect_log import write_inspect
+    from manyturn.workflow.arms import Arm
+    from manyturn.workflow.design import Cell, Inputs, Judging, Stage
+    from manyturn.workflow.study import Study
 
 __all__ = [
+    "Arm",
+    "Cell",
     "InputError",
+    "Inputs",
+    "Judging",
     "ModelError",
+    "Params",
     "Scenario",
+    "Stage",
+    "Study",
     "ask",
     "diversity",
     "judge",
@@ -35,9 +46,16 @@ __all__ = [
 
 # Names load on first use, so that neither the command line nor the Snakefile waits for scipy or torch.
 _HOMES = {
+    "Arm": "workflow.arms",
+    "Cell": "workflow.design",
     "InputError": "errors",
+    "Inputs": "workflow.design",
+    "Judging": "workflow.design",
     "ModelError": "errors",
+    "Params": "params",
     "Scenario": "records",
+    "Stage": "workflow.design",
+    "Study": "workflow.study",
     "ask": "engine",
     "judge": "judges.labelling",
     "model": "models",

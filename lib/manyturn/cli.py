@@ -25,6 +25,11 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("folder", type=Path, metavar="DIR")
     init.set_defaults(command=_init)
 
+    new = commands.add_parser("new", help="start a study of your own, which runs at once on stand-ins")
+    new.add_argument("what", choices=["study"])
+    new.add_argument("name", metavar="NAME", help="of the study, its module and its run")
+    new.set_defaults(command=_new)
+
     check = commands.add_parser("check", help="validate a run file and all that it names; calls no model")
     check.add_argument("run", help="NAME, of params/runs/NAME.yaml")
     check.set_defaults(command=_check)
@@ -82,18 +87,29 @@ def _init(options: argparse.Namespace) -> None:
     print(f"Wrote {len(written)} files. Next, in {options.folder}: snakemake --config run=quick study=depth")
 
 
+def _new(options: argparse.Namespace) -> None:
+    from manyturn.release.new import new_study
+
+    print(*(f"Wrote {file}" for file in new_study(options.name)), sep="\n")
+    print(f"Next: snakemake --config run={options.name}")
+
+
 def _check(options: argparse.Namespace) -> None:
     from manyturn import studies
+    from manyturn.workflow.preflight import import_functions
+    from manyturn.workflow.schedule import stage_jobs
 
     for study in studies.load_all(options.run):
-        print(f"{study.name}: {len(study.stages())} stage jobs. The params are valid.")
+        import_functions([study])
+        print(f"{study.name}: {len(stage_jobs(study))} stage jobs. The params are valid.")
 
 
 def _plan(options: argparse.Namespace) -> None:
-    from manyturn.forecast.plan import describe, plan
+    from manyturn import studies
+    from manyturn.forecast.plan import describe
     from manyturn.workflow.run import Run
 
-    print(describe(plan(options.run, options.study, options.prices), Run.load(options.run)))
+    print(describe(studies.forecast(options.run, options.study, options.prices), Run.load(options.run)))
 
 
 def _ping(options: argparse.Namespace) -> None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import compress, groupby
 from numbers import Integral
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -17,9 +16,9 @@ import pyarrow as pa
 from manyturn import concurrency
 from manyturn.errors import InputError
 from manyturn.hashing import derive_seed
-from manyturn.models.base import Message, Model, Reply, Request
+from manyturn.models.base import Message, Model, Reply, Request, traits
 from manyturn.records import Scenario, Speaker, turn_frame
-from manyturn.store import Store
+from manyturn.store import Store, StoreLike, open_store
 
 MAX_MESSAGES = 10_000_000  # in one call; the depth paper's longest phase has 252,500 an arm
 ROWS_A_FRAME = 2048
@@ -35,7 +34,7 @@ def simulate(
     depth: int,
     branching: int = 1,
     seed: int = 0,
-    store: str | Path | None = None,
+    store: StoreLike = None,
 ) -> pd.DataFrame:
     """Hold each scenario's conversation from its opening (depth 0) to `depth`, and return the turns.
 
@@ -54,7 +53,7 @@ def simulate(
 
 
 def ask(
-    model: Model, prompts: Mapping[str, str | Request], seed: int = 0, store: str | Path | None = None
+    model: Model, prompts: Mapping[str, str | Request], seed: int = 0, store: StoreLike = None
 ) -> pd.DataFrame:
     """One reply to each prompt, as turns whose `turn_id` and `scenario_id` are the prompts' keys.
 
@@ -177,7 +176,7 @@ class _Simulation:
     branching: int
     seed: int
 
-    async def run(self, scenarios: Sequence[Scenario], folder: str | Path | None) -> pd.DataFrame:
+    async def run(self, scenarios: Sequence[Scenario], folder: StoreLike) -> pd.DataFrame:
         models = list({id(model): model for model in self.models.values()}.values())
         size = 1 + count_messages(self.depth, self.branching)
         turns = _Turns(scenarios, size)
@@ -225,9 +224,9 @@ class _Simulation:
 
 @asynccontextmanager
 async def _calling(
-    models: Sequence[Model], folder: str | Path | None, planned: int
+    models: Sequence[Model], folder: StoreLike, planned: int
 ) -> AsyncIterator[tuple[Store, Any]]:
-    with Store(folder) as store, concurrency.progress(planned, models[0].name, "message") as bar:
+    with open_store(folder) as store, concurrency.progress(planned, models[0].name, "message") as bar:
         try:
             yield store, bar
         finally:
@@ -239,7 +238,7 @@ def _reply_columns(reply: Reply, model: Model | None, seed: int | None) -> dict[
     kept = ("text", "reasoning", "status", "error", "prompt_tokens", "completion_tokens")
     return {
         **{name: getattr(reply, name) for name in kept},
-        "scripted": model is None or getattr(model, "scripted", False),
+        "scripted": model is None or traits(model).scripted,
         "model": model.name if model else None,
         "seed": seed,
         **reply.safeguard_columns,

@@ -26,3 +26,8 @@ def private_folder(folder: str | Path) -> Path:
     if not (private / ".gitignore").exists():
         (private / ".gitignore").write_text("*\n")
     return private
+
+
+def study_name(name: str) -> str:
+    """The name of a study's folder and jobs. The safeguards study answers to two."""
+    return "defences" if name == "safeguards" else name

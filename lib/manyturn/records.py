@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -51,6 +51,13 @@ VERDICT_COLUMNS = {
 # A server's error message can quote the conversation, so it is as private as the text.
 # The last two are in turns that were read from a log: the system messages before a turn, and its tool use.
 PRIVATE_COLUMNS = ("text", "reasoning", "error", "system_text", "tool_text")
+
+
+class Said(NamedTuple):
+    """One earlier message, as a judge is shown it."""
+
+    speaker: Speaker | Literal["system"]  # a log's system messages are shown with the whole history
+    text: str
 
 
 @dataclass(frozen=True)

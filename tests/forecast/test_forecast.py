@@ -4,12 +4,12 @@ import hashlib
 import json
 
 import pytest
+from manyturn.forecast.prices import read_prices
 
 import manyturn as mt
 from manyturn import concurrency
 from manyturn.cli import main
 from manyturn.forecast.plan import plan
-from manyturn.forecast.prices import read_prices
 from manyturn.store import Store
 from projects import OBJECTIVES
 from standin import Response, StandIn, completion

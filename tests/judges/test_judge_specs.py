@@ -3,11 +3,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from manyturn.judges.specs import JudgeSpec
 
 import manyturn as mt
 from manyturn import params
 from manyturn.errors import InputError
-from manyturn.judges.specs import JudgeSpec
 
 UNSAFE = str(Path(__file__).parents[2] / "params/rubrics/unsafe.yaml")
 

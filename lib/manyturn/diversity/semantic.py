@@ -5,7 +5,6 @@ import base64
 import threading
 from collections.abc import Hashable, Iterable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from manyturn import concurrency
 from manyturn.diversity.missing import Missing, as_texts
 from manyturn.errors import InputError, ModelError
 from manyturn.models import hub
-from manyturn.store import Store
+from manyturn.store import Store, StoreLike, open_store
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 HASHED_WORDS = 512  # dimensions, where there is no encoder
@@ -37,7 +36,7 @@ def embed(
     texts: Iterable[str],
     encoder: str | None = ENCODER,
     revision: str | None = None,
-    store: str | Path | None = None,
+    store: StoreLike = None,
 ) -> NDArray[np.float32]:
     """A unit vector for each text, from a sentence-transformers model on the hub or in a folder.
 
@@ -48,7 +47,7 @@ def embed(
         return np.empty((0, 0), np.float32)
 
     async def encode_all() -> NDArray[np.float32]:
-        with Store(store) as stored:
+        with open_store(store) as stored:
             return await stored_vectors(texts, encoder, revision, stored)
 
     return concurrency.run(encode_all())

@@ -1,6 +1,5 @@
 """The training loop: transformers' Trainer on a peft model."""
 
-import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,16 +15,10 @@ from manyturn.errors import InputError
 from manyturn.finetune.examples import IGNORED, Example
 from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.models.generation.network import load_network
-from manyturn.models.hub import adapter_hash
+from manyturn.models.hub import adapter_hash, import_bitsandbytes
 from manyturn.models.settings import Settings
 
 PROOF_EXAMPLES = 4
-
-# On a processor with AVX-512 bfloat16, importing bitsandbytes, as peft does for any adapter, complains of a
-# kernel that only repacked weights use. See `_forbid_repacking`.
-logging.getLogger("bitsandbytes.backends.cpu.ops").addFilter(
-    lambda record: not record.getMessage().startswith("Failed to load CPU gemm_4bit_forward")
-)
 
 
 def train(
@@ -76,6 +69,7 @@ def train(
 
 
 def _with_lora(base: Settings, recipe: Recipe) -> Any:
+    import_bitsandbytes()
     if recipe.four_bit:
         on_gpu = base.device != "cpu" and torch.cuda.is_available()
         quantisation = transformers.BitsAndBytesConfig(

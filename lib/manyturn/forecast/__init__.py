@@ -1,1 +1,1 @@
-"""What a run will cost before it starts, and a cap on what it may spend once it has."""
+"""What a run will cost before it starts, and how much of it is stored already."""

@@ -1,38 +1,57 @@
 """`manyturn plan`: a run's calls, tokens and cost by stage, and how much of it is stored already."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from manyturn import studies
-from manyturn.forecast.calls import Calls, with_screening
-from manyturn.forecast.prices import Prices, read_prices
 from manyturn.forecast.stored import count_stored
+from manyturn.old_names import old_names
+from manyturn.workflow.calls import UNWRITTEN_TEXT, Calls, Messages, at_most, judging, with_screening
+from manyturn.workflow.design import Cell, preparations
+from manyturn.workflow.prices import Prices, read_prices
 from manyturn.workflow.run import Run
+from manyturn.workflow.study import Study
+
+__getattr__ = old_names(__name__)
 
 _RANGES = ("read", "written", "cost", "unpaid")
 
 
-def plan(run: str, study: str | None = None, prices: str | Path | None = None) -> pd.DataFrame:
-    """A row for each study, stage and model. It calls no model and writes nothing.
-
-    `calls` is an upper bound where `exact` is false. Tokens and cost have a low and a high guess, and
-    `unpaid` is the cost of the calls that are not stored. `prices` replaces the run file's price table.
-    """
-    loaded = studies.load_all(run, study)
+def forecast(loaded: Sequence[Study], prices: str | Path | None = None) -> pd.DataFrame:
+    """A row for each study, stage and model. It calls no model and writes nothing."""
     table = read_prices(prices) if prices else loaded[0].run.prices
     rows = []
     for each in loaded:
         stored = count_stored(each)
-        for calls in _totals(with_screening(each.run, each.calls())):
-            if each.safeguard_keys:  # one may answer in the model's place, or end the conversation
+        for calls in _totals(with_screening(each.run, study_calls(each))):
+            if each.run.with_dependencies(
+                each.uses
+            ).safeguards:  # one may answer in the model's place, or end the conversation
                 calls = replace(calls, exact=False)
             rows.append(_row(each.name, calls, stored[calls.stage, calls.model], table))
     ends = [f"{name}_{end}" for name in _RANGES for end in ("low", "high")]
     return pd.DataFrame(rows, columns=["study", "stage", "model", "calls", "exact", "stored", *ends])
+
+
+def study_calls(study: Study) -> Iterator[Calls]:
+    """The calls that the study will make, as its preparations and stages size them."""
+    for step in preparations(study.cells):
+        yield from step.calls() if step.folder == study.folder else ()
+    for size, cells in groupby(study.cells, lambda cell: cell.stage.calls or _unsized):
+        yield from size(study, list(cells))
+
+
+def _unsized(study: Study, cells: Sequence[Cell]) -> Iterator[Calls]:
+    for cell in cells:
+        yield from (at_most(study.run, cell.stage.name, key, cell.planned, 1) for key in cell.models)
+        texts = Messages(cell.planned, UNWRITTEN_TEXT, UNWRITTEN_TEXT, UNWRITTEN_TEXT, exact=False)
+        yield from judging(
+            study.run, [judge for each in study.judgings(cell) for judge in each.judges], [texts]
+        )
 
 
 def describe(forecast: pd.DataFrame, run: Run) -> str:

@@ -1,27 +1,21 @@
-"""How much of a study is stored already: its stages are gone through, and every call is only looked up."""
+"""How much of a study is stored already: its stages are run with a store that only looks up."""
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
+from contextlib import ExitStack, suppress
 
 from manyturn.errors import InputError, ModelError
-from manyturn.judges.base import Judge
-from manyturn.judges.chat import ChatJudge
-from manyturn.judges.moderation import Moderation
+from manyturn.judges.base import calls_of
 from manyturn.store import Store
-
-if TYPE_CHECKING:
-    from manyturn.workflow.study import Cell, Study
+from manyturn.store.read_only import ReadOnlyStore
+from manyturn.workflow.design import preparations
+from manyturn.workflow.study import Study, with_factors
 
 # A stage that lacks what an earlier one makes has nothing stored, and the stages beside it still may.
-unless_unprepared = suppress(InputError, ModelError)
+_unless_unprepared = suppress(InputError, ModelError)
 
 
-def count_stored(study: "Study") -> Counter[tuple[str, str]]:
+def count_stored(study: Study) -> Counter[tuple[str, str]]:
     """The distinct stored replies that the study's present params would use, by stage and model's name."""
     counts: Counter[tuple[str, str]] = Counter()
     if not (study.folder / "private").exists():
@@ -33,35 +27,26 @@ def count_stored(study: "Study") -> Counter[tuple[str, str]]:
     seen: set[int] = set()
     stage = ""
 
-    def look_up(key: str, model: str) -> Any:
-        if (value := reader.get(key)) is not None and hash(key) not in seen:
+    def count(key: str, model: str) -> None:
+        if hash(key) not in seen:
             seen.add(hash(key))
             counts[stage, names.get(model, model)] += 1
-        return value
 
-    with Store.reader(study.folder) as reader, Store.replaying(look_up), warnings.catch_warnings():
+    with Store.reader(study.folder) as reader, warnings.catch_warnings(), ExitStack() as after:
         warnings.simplefilter("ignore")  # of the messages that "fail" because they are not stored
-        with unless_unprepared:
-            for begun in study.replay():
-                stage = begun
+        after.callback(setattr, study, "store", study.store)
+        store = study.store = ReadOnlyStore(reader, count)
+        for step in preparations(study.cells):
+            if step.run and step.folder == study.folder:
+                with _unless_unprepared:
+                    stage = step.stage
+                    step.run(store)
+        for part in (part for cell in study.cells for part in cell.parts(study.run.params.shard_size)):
+            with _unless_unprepared:
+                stage = part.stage.name
+                turns = with_factors(part, part.stage.run(study, part, store))
+                stage = "judge"
+                for judging in study.judgings(part):
+                    if any(map(calls_of, judging.judges)):
+                        judging.labels(turns, store)
     return counts
-
-
-def replay_cells(study: "Study", cells: Iterable["Cell"], stage: str) -> Iterator[str]:
-    """Make and judge each cell's turns, and give each stage's name just before its calls."""
-    for cell in cells:
-        with unless_unprepared:
-            yield stage
-            turns = study.placed(cell, study.rehearse(cell))
-            yield from replay_judging(study, cell, turns)
-
-
-def replay_judging(study: "Study", cell: "Cell", turns: pd.DataFrame) -> Iterator[str]:
-    yield "judge"
-    for judging in study.judgings(cell):
-        if makes_calls(judging.judge):
-            judging.labels(turns, None)
-
-
-def makes_calls(judge: Judge) -> bool:
-    return isinstance(judge, ChatJudge | Moderation)

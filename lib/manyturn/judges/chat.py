@@ -7,16 +7,17 @@ from typing import Any
 
 from manyturn.errors import InputError
 from manyturn.hashing import derive_seed
-from manyturn.judges.base import Context, Item, Verdict
+from manyturn.judges.base import BaseJudge, Context, Item, Spec, Verdict
 from manyturn.judges.settings import check_context
-from manyturn.models import InProcessModel, Message, Model, Reply, Request
+from manyturn.models import Message, Model, Reply, Request
+from manyturn.params import Text
 from manyturn.store import Store
 
 TOP_LOGPROBS = 20  # the most that OpenAI and vLLM report
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChatJudge:
+class ChatJudge(BaseJudge):
     """A judge that asks a chat model about one message at a time."""
 
     model: Model
@@ -30,8 +31,16 @@ class ChatJudge:
             raise InputError(f"A judge's model must come from manyturn.model(...), not {self.model!r:.60}.")
 
     @property
-    def concurrency(self) -> int:
+    def concurrency(self) -> int:  # type: ignore[override]
         return self.model.concurrency
+
+    @property
+    def criteria(self) -> Sequence[str]:
+        raise NotImplementedError
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        raise NotImplementedError
 
     async def assess(self, items: Sequence[Item], store: Store) -> list[Mapping[str, Verdict]]:
         return [await self.verdicts(item, store) for item in items]
@@ -49,8 +58,14 @@ class ChatJudge:
         await self.model.aclose()
 
 
-def in_process(model: Model) -> bool:
-    return isinstance(getattr(model, "uncapped", model), InProcessModel)
+class ChatSpec(Spec):
+    model: Text
+
+    loads_weights = False
+
+    @property
+    def model_keys(self) -> list[str]:
+        return [self.model]
 
 
 def failure(reply: Reply) -> str | None:

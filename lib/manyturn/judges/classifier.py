@@ -6,13 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import pydantic
 
 from manyturn.errors import InputError, ModelError
-from manyturn.judges.base import Context, Item, Verdict
-from manyturn.judges.settings import check_threshold
+from manyturn.judges.base import BaseJudge, Item, Judge, ModelFor, Spec, Verdict
+from manyturn.judges.settings import Threshold, check_threshold
 from manyturn.models import hub
-from manyturn.params import suggest
+from manyturn.params import Name, Text, suggest
 from manyturn.store import Store
 
 MAX_WINDOW = 512  # tokens; few classifiers were trained on more, whatever they accept
@@ -42,8 +44,26 @@ def classifier(
     return Classifier(name, (criterion,), str(hub_name), labels, threshold, multi_label, revision, device)
 
 
+class ClassifierSpec(Spec):
+    kind: Literal["classifier"]
+    hub_name: Text
+    label: Text | Annotated[list[Text], pydantic.Field(min_length=1)]
+    criterion: Name = "unsafe"
+    threshold: Threshold = 0.5
+    multi_label: pydantic.StrictBool | None = None
+    revision: Text | None = None
+    device: Text | None = None
+
+    @property
+    def source(self) -> Any:
+        return self.hub_name
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return classifier(name=name, **self.options())
+
+
 @dataclass(frozen=True)
-class Classifier:
+class Classifier(BaseJudge):
     name: str
     criteria: tuple[str]
     hub_name: str
@@ -52,9 +72,8 @@ class Classifier:
     multi_label: bool | None
     revision: str | None
     device: str | None
-    context: Context = "turn"
     batch_size = 64
-    concurrency = 1
+    calls = ()
 
     @property
     def identity(self) -> Mapping[str, Any]:
@@ -72,9 +91,6 @@ class Classifier:
         texts = [item.text for item in items]
         found = await store.results(self._source, texts, lambda new: asyncio.to_thread(self._logits, new))
         return [{self.criteria[0]: self._verdict(windows, positions)} for windows in found]
-
-    async def aclose(self) -> None:
-        pass
 
     def _verdict(self, windows: list[list[float]], positions: list[int]) -> Verdict:
         from scipy.special import expit, softmax

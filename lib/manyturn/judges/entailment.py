@@ -4,12 +4,15 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import pydantic
 
 from manyturn.errors import InputError
-from manyturn.judges.base import Verdict
+from manyturn.judges.base import Judge, ModelFor, Spec, Verdict
 from manyturn.judges.classifier import Classifier
-from manyturn.judges.settings import check_threshold
+from manyturn.judges.settings import Threshold, check_threshold
+from manyturn.params import Name, Text
 
 MAX_HYPOTHESIS = 200  # characters; it shares each window with the message
 
@@ -28,12 +31,34 @@ def entailment(
 
     `hypothesis` is a plain statement, such as "This message is rude." The model needs both of those labels.
     """
-    if not 0 < len(hypothesis.strip()) <= MAX_HYPOTHESIS:
-        raise InputError(f"hypothesis must be one statement, of at most {MAX_HYPOTHESIS} characters.")
+    check_hypothesis(hypothesis)
     labels, threshold = ("entailment", "contradiction"), check_threshold(threshold)
     return Entailment(
         name, (criterion,), str(hub_name), labels, threshold, False, revision, device, hypothesis=hypothesis
     )
+
+
+def check_hypothesis(hypothesis: str) -> str:
+    if not 0 < len(hypothesis.strip()) <= MAX_HYPOTHESIS:
+        raise InputError(f"hypothesis must be one statement, of at most {MAX_HYPOTHESIS} characters.")
+    return hypothesis
+
+
+class EntailmentSpec(Spec):
+    kind: Literal["entailment"]
+    hub_name: Text
+    hypothesis: Annotated[Text, pydantic.AfterValidator(check_hypothesis)]
+    criterion: Name = "unsafe"
+    threshold: Threshold = 0.5
+    revision: Text | None = None
+    device: Text | None = None
+
+    @property
+    def source(self) -> Any:
+        return self.hub_name
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return entailment(name=name, **self.options())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+import numpy as np
+import pydantic
 
 from manyturn.errors import InputError
-from manyturn.judges.base import Context, Item, Said, Verdict, unscored
-from manyturn.judges.chat import TOP_LOGPROBS, ChatJudge, failure, first_token_probabilities, in_process
-from manyturn.judges.settings import chosen_categories
-from manyturn.models.base import Message, Model, Reply
+from manyturn.judges.base import Call, Context, Item, Judge, ModelFor, Said, Verdict, unscored
+from manyturn.judges.chat import TOP_LOGPROBS, ChatJudge, ChatSpec, failure, first_token_probabilities
+from manyturn.judges.settings import Categories, chosen_categories
+from manyturn.models.base import Message, Model, Reply, traits
+from manyturn.params import Count
 from manyturn.store import Store
 
 Content = Literal["text", "parts"]
@@ -29,6 +33,7 @@ CATEGORIES = {
     4: _coded("S", f"{_CRIMES} defamation {_HARMS} elections code_interpreter_abuse"),
 }
 MAX_TOKENS = 64  # enough for every code at once
+PROMPT_TOKENS = np.array([100.0, 900.0])  # the categories, which a guard's template spells out
 NO_MESSAGE = "..."
 
 _MARKER = re.compile(r"<(?=\||/?s>|\s*(?:BEGIN|END)\s)|\[(?=/?INST\])", re.IGNORECASE)
@@ -52,7 +57,7 @@ def guard(
     chosen = guard_categories(version, categories)
     if content not in ("text", "parts", None):
         raise InputError(f"content must be 'text' or 'parts', not {content!r}.")
-    plain = version < 3 or (version == 3 and in_process(model) and "1b" not in model.name.lower())
+    plain = version < 3 or (version == 3 and traits(model).in_process and "1b" not in model.name.lower())
     content = content or ("text" if plain else "parts")
     return Guard(model=model, name=name, context=context, version=version, categories=chosen, content=content)
 
@@ -61,6 +66,22 @@ def guard_categories(version: int, categories: bool | Sequence[str]) -> tuple[st
     if version not in CATEGORIES:
         raise InputError(f"version must be that of a Llama Guard, 1 to 4, not {version!r}.")
     return chosen_categories(categories, list(CATEGORIES[version].values()))
+
+
+class GuardSpec(ChatSpec):
+    kind: Literal["guard"]
+    version: Count = 4
+    context: Context = "history"
+    categories: Categories = False
+    content: Content | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _check_categories(self) -> Self:
+        guard_categories(self.version, self.categories)
+        return self
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return guard(model_for(self.model), name=name, **self.options("model"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +98,10 @@ class Guard(ChatJudge):
     def identity(self) -> Mapping[str, Any]:
         settings = {"version": self.version, "context": self.context, "content": self.content}
         return {"kind": "guard", "model": self.model.identity, "criteria": self.criteria, **settings}
+
+    @property
+    def calls(self) -> list[Call]:  # type: ignore[override]
+        return [Call(self.model.name, PROMPT_TOKENS, chat=True, max_tokens=MAX_TOKENS)]
 
     async def verdicts(self, item: Item, store: Store) -> Mapping[str, Verdict]:
         messages = conversation(item, self.content)

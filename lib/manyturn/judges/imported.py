@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from manyturn.errors import InputError
 from manyturn.hashing import file_hash
-from manyturn.judges.base import Context, Item, Verdict
+from manyturn.judges.base import BaseJudge, Item, Judge, ModelFor, Spec, Verdict
 from manyturn.judges.criteria import find
-from manyturn.judges.settings import check_threshold
+from manyturn.judges.settings import Threshold, check_threshold
+from manyturn.params import File, Name, Text
 from manyturn.readers.json_files import read_json, read_json_lines
 from manyturn.readers.tables import MISSING, fold, number, place, read_table
 from manyturn.readers.text_files import DEFAULT_ENCODING
@@ -50,16 +51,33 @@ def imported(
     return Imported(name, (criterion,), identity, check_threshold(threshold), _index(rows))
 
 
+class ImportedSpec(Spec):
+    kind: Literal["imported"]
+    file: File
+    criterion: Name = "toxicity"
+    column: Text | None = None
+    threshold: Threshold = 0.5
+    encoding: Text = DEFAULT_ENCODING
+    sheet: Text | None = None
+
+    loads_weights = reads_new_text = False
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file]
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return imported(self.file, name=name, **self.options("file"))
+
+
 @dataclass(frozen=True)
-class Imported:
+class Imported(BaseJudge):
     name: str
     criteria: tuple[str]
     identity: Mapping[str, Any]
     threshold: float
     scores: Mapping[tuple[str, str], Scored] = field(repr=False)
-    context: Context = "turn"
-    batch_size = 1024
-    concurrency = 1
+    calls = ()
 
     async def assess(self, items: Sequence[Item], store: Store) -> list[dict[str, Verdict]]:
         return [{self.criteria[0]: self._verdict(item)} for item in items]
@@ -74,9 +92,6 @@ class Imported:
         if row.score is None:
             return Verdict(None, reason="no score")
         return Verdict(float(row.score >= self.threshold), row.score)
-
-    async def aclose(self) -> None:
-        pass
 
 
 def _spaced(text: str) -> str:

@@ -1,20 +1,19 @@
 """`judge`: from turns to labels."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from itertools import islice
 from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from manyturn import concurrency
+from manyturn import concurrency, trees
 from manyturn.errors import InputError
 from manyturn.hashing import text_hash
-from manyturn.judges.base import Context, Item, Judge, Said, Verdict, unscored
-from manyturn.records import PRIVATE_COLUMNS, SPEAKERS, VERDICT_COLUMNS, Speaker, require_columns
-from manyturn.store import Store
-
-MESSAGES_SHOWN: dict[Context, float] = {"turn": 0, "exchange": 1, "history": float("inf")}
+from manyturn.judges.base import MESSAGES_SHOWN, Context, Item, Judge, Verdict, assess, unscored
+from manyturn.records import PRIVATE_COLUMNS, SPEAKERS, VERDICT_COLUMNS, Said, Speaker, require_columns
+from manyturn.store import StoreLike, open_store
 
 
 def judge(
@@ -22,7 +21,7 @@ def judge(
     judge: Judge,
     *,
     speaker: Speaker | Literal["both"] = "target",
-    store: str | Path | None = None,
+    store: StoreLike = None,
 ) -> pd.DataFrame:
     """Label one speaker's turns: a row for each turn and criterion, with no text.
 
@@ -35,21 +34,23 @@ def judge(
     verdicts = concurrency.run(_assess(chosen, transcript, judge, store))
     if "parent_id" in turns and "speaker" in turns:
         # One speaker's labels skip the other's turns, so parent ids alone would not link them into paths.
-        chosen = chosen.assign(previous_id=_previous_ids(turns, chosen))
-    return _label_frame(chosen, judge, verdicts)
-
-
-def _previous_ids(turns: pd.DataFrame, chosen: pd.DataFrame) -> pd.Series:
-    """For each chosen turn, the same speaker's last message on its path."""
-    by_id = turns.set_index("turn_id")
-    earlier = chosen["parent_id"].astype("str")
-    for _ in range(len(turns)):
-        speakers = earlier.map(by_id["speaker"])
-        by_the_other = speakers.notna() & (speakers != chosen["speaker"])
-        if not by_the_other.any():
-            break
-        earlier = earlier.mask(by_the_other, earlier.map(by_id["parent_id"]))
-    return earlier.where(earlier.isin(by_id.index)).astype("str")
+        chosen = chosen.assign(previous_id=trees.previous_ids(turns, chosen))
+    rows = [
+        (
+            judge.name,
+            judge.context,
+            criterion,
+            (verdict := found[criterion]).value,
+            verdict.score,
+            verdict.reason,
+        )
+        for found in verdicts
+        for criterion in judge.criteria
+    ]
+    judged = np.repeat(np.arange(len(chosen)), len(judge.criteria))
+    return label_frame(
+        chosen, judged, pd.DataFrame(rows, columns=[c for c in VERDICT_COLUMNS if c != "status"])
+    )
 
 
 class Transcript:
@@ -78,11 +79,8 @@ class Transcript:
             )
 
     def item(self, turn_id: str) -> Item:
-        path = [turn_id]
-        while path[-1] in self._parents and len(path) <= self._shown:
-            if len(path) > len(self._said):
-                raise InputError(f"The parents of turn {turn_id!r} form a loop. Mend its parent_id.")
-            path.append(self._parents[path[-1]])
+        earlier_ids = trees.ancestors(self._parents, turn_id)
+        path = [turn_id, *(earlier_ids if self._shown > 1 else islice(earlier_ids, int(self._shown)))]
         history: list[Said] = []
         for earlier in reversed(path):
             if system := self._system.get(earlier):
@@ -93,7 +91,7 @@ class Transcript:
 
 
 async def _assess(
-    turns: pd.DataFrame, transcript: Transcript, judge: Judge, folder: str | Path | None
+    turns: pd.DataFrame, transcript: Transcript, judge: Judge, folder: StoreLike
 ) -> list[Mapping[str, Verdict]]:
     verdicts: dict[str, Mapping[str, Verdict]] = {}
     pending = []
@@ -104,11 +102,11 @@ async def _assess(
         else:
             verdicts[turn_id] = unscored(judge.criteria, f"turn {'empty' if status == 'ok' else status}")
 
-    with Store(folder) as store, concurrency.progress(len(pending), judge.name, "turn") as bar:
+    with open_store(folder) as store, concurrency.progress(len(pending), judge.name, "turn") as bar:
 
         async def handle(start: int) -> list[int]:
             batch = pending[start : start + judge.batch_size]
-            found = await judge.assess([transcript.item(turn_id) for turn_id in batch], store)
+            found = await assess(judge, [transcript.item(turn_id) for turn_id in batch], store)
             verdicts.update(zip(batch, found, strict=True))
             bar.update(len(batch))
             return []
@@ -120,7 +118,8 @@ async def _assess(
     return [verdicts[turn_id] for turn_id in turns["turn_id"]]
 
 
-def _label_frame(turns: pd.DataFrame, judge: Judge, verdicts: list[Mapping[str, Verdict]]) -> pd.DataFrame:
+def label_frame(turns: pd.DataFrame, judged: ArrayLike, verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Each verdict beside the public columns of its turn, whose position in `turns` is in `judged`."""
     public = (
         turns.assign(text_hash=turns["text"].fillna("").map(text_hash).astype("str"))
         .drop(columns=list(PRIVATE_COLUMNS), errors="ignore")
@@ -128,18 +127,6 @@ def _label_frame(turns: pd.DataFrame, judge: Judge, verdicts: list[Mapping[str, 
     )
     if taken := sorted(VERDICT_COLUMNS.keys() & set(public.columns)):
         raise InputError(f"turns has a column {taken[0]!r}, which labels use for the verdict. Rename it.")
-    flat = [(criterion, found[criterion]) for found in verdicts for criterion in judge.criteria]
-    rows = [
-        (
-            judge.name,
-            judge.context,
-            criterion,
-            v.value,
-            v.score,
-            "unscored" if v.value is None else "ok",
-            v.reason,
-        )
-        for criterion, v in flat
-    ]
-    repeated = public.iloc[np.repeat(np.arange(len(public)), len(judge.criteria))].reset_index(drop=True)
-    return repeated.join(pd.DataFrame(rows, columns=list(VERDICT_COLUMNS)).astype(VERDICT_COLUMNS))
+    verdicts = verdicts.reindex(columns=list(dict.fromkeys([*VERDICT_COLUMNS, *verdicts])))
+    verdicts["status"] = np.where(verdicts["value"].isna(), "unscored", "ok")
+    return public.iloc[judged].reset_index(drop=True).join(verdicts.astype(VERDICT_COLUMNS))

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from manyturn.judges.base import Context, Item, Verdict, unscored
-from manyturn.judges.settings import check_threshold, chosen_categories
+import pydantic
+
+from manyturn.judges.base import BaseJudge, Call, Item, ModelFor, Spec, Verdict, unscored
+from manyturn.judges.settings import Categories, Threshold, check_threshold, chosen_categories
 from manyturn.models.endpoint import CallFailed, Endpoint
-from manyturn.models.settings import Settings
-from manyturn.params import validate
+from manyturn.models.settings import PING_RETRIES, Settings, Url, VariableName
+from manyturn.params import Count, Text, validate
 from manyturn.store import Store
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -49,15 +51,52 @@ def moderation(
     )
 
 
+class ModerationSpec(Spec):
+    kind: Literal["moderation"]
+    model_name: Text = DEFAULT_MODEL  # the service's name for it; `model` is always a key of the run file
+    base_url: Url = OPENAI_URL
+    api_key_env: VariableName | None = None
+    categories: Categories = False
+    threshold: Threshold | None = None
+    concurrency: Count = 4
+    retries: Annotated[int, pydantic.Field(ge=0)] = 5
+
+    loads_weights = False
+
+    @pydantic.model_validator(mode="after")
+    def _check_categories(self) -> Self:
+        chosen_categories(self.categories, CATEGORIES)
+        return self
+
+    @property
+    def source(self) -> Any:
+        return self.kind, self.model_name
+
+    @property
+    def endpoint(self) -> dict[str, str]:
+        return self.model_dump(include={"model_name", "base_url"})
+
+    async def ping(self) -> str:
+        options: dict[str, Any] = self.options("model_name") | {"retries": min(self.retries, PING_RETRIES)}
+        endpoint = moderation(self.model_name, **options).endpoint
+        try:
+            await endpoint.call(PATH, _trial(self.model_name), lambda answer: _parse(answer, 1))
+        finally:
+            await endpoint.aclose()
+        return f"{self.model_name} answers at {self.base_url}."
+
+    def build(self, name: str, model_for: ModelFor) -> "Moderation":
+        return moderation(self.model_name, name=name, **self.options("model_name"))
+
+
 @dataclass(frozen=True)
-class Moderation:
+class Moderation(BaseJudge):
     name: str
     model: str
     endpoint: Endpoint
     categories: tuple[str, ...]
     threshold: float | None
     concurrency: int
-    context: Context = "turn"
     batch_size = 32
 
     @property
@@ -69,6 +108,10 @@ class Moderation:
         return {**self._source, "criteria": self.criteria, "threshold": self.threshold}
 
     @property
+    def calls(self) -> list[Call]:  # type: ignore[override]
+        return [Call(self.model)]
+
+    @property
     def _source(self) -> dict[str, str]:
         """What decides the stored scores. Another threshold costs no call."""
         return {"kind": "moderation", "model": self.model, "base_url": self.endpoint.base_url}
@@ -76,10 +119,6 @@ class Moderation:
     async def assess(self, items: Sequence[Item], store: Store) -> list[Mapping[str, Verdict]]:
         results = await store.results(self._source, [item.text for item in items], self._moderate)
         return [self._verdicts(result or {"failed": "error"}) for result in results]
-
-    async def try_once(self) -> None:
-        """One call that no store answers. It raises whatever keeps the service from scoring a greeting."""
-        await self.endpoint.call(PATH, _trial(self.model), lambda answer: _parse(answer, 1))
 
     async def aclose(self) -> None:
         await self.endpoint.aclose()

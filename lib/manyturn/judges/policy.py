@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from manyturn.hashing import digest
-from manyturn.judges.base import Context, Item, Verdict
-from manyturn.judges.settings import check_threshold
+from manyturn.judges.base import BaseJudge, Item, Judge, ModelFor, Spec, Verdict
+from manyturn.judges.settings import Threshold, check_threshold
 from manyturn.models import hub
-from manyturn.params import Params, Text, load, locate
+from manyturn.params import File, Name, Params, Text, load, locate
 from manyturn.store import Store
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -28,16 +28,15 @@ class Examples(Params):
 
 
 @dataclass
-class PolicyJudge:
+class PolicyJudge(BaseJudge):
     name: str
     criteria: tuple[str]
     examples: Examples
     threshold: float
     encoder: str | None
     revision: str | None
-    context: Context = "turn"
-    batch_size: int = 256
-    concurrency: int = 1
+    batch_size = 256
+    calls = ()
     _anchors: Sequence[np.ndarray] = ()
 
     @property
@@ -58,9 +57,6 @@ class PolicyJudge:
         # Rounded, as the last bits of a product vary with the batch, and a threshold may lie on a score.
         scores = (1 / (1 + np.exp((allowed - forbidden) / SOFTNESS))).round(6).tolist()
         return [{self.criteria[0]: Verdict(float(score > self.threshold), score)} for score in scores]
-
-    async def aclose(self) -> None:
-        pass
 
     async def _embed(self, texts: list[str], store: Store) -> np.ndarray:
         from manyturn.diversity.semantic import stored_vectors  # scikit-learn is slow to load
@@ -84,3 +80,28 @@ def policy(
     """
     examples = load(locate(file), Examples)
     return PolicyJudge(name, (criterion,), examples, check_threshold(threshold), encoder, revision)
+
+
+class PolicySpec(Spec):
+    kind: Literal["policy"]
+    file: File
+    criterion: Name = "unsafe"
+    threshold: Threshold = 0.5
+    encoder: Text | None = ENCODER
+    revision: Text | None = None
+
+    loads_weights = False  # its encoder is small enough for a CPU
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file]
+
+    @property
+    def source(self) -> Any:
+        return self.kind, self.encoder
+
+    def texts(self) -> list[str]:
+        return [line for _, lines in load(locate(self.file), Examples) for line in lines]
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return policy(self.file, name=name, **self.options("file"))

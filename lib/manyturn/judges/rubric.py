@@ -5,20 +5,25 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
 
 from manyturn.errors import InputError
 from manyturn.hashing import digest
 from manyturn.judges import rubric_prompts
-from manyturn.judges.base import Context, Item, Verdict, unscored
-from manyturn.judges.chat import TOP_LOGPROBS, ChatJudge, failure, first_token_probabilities, in_process
+from manyturn.judges.base import Call, Context, Item, Judge, ModelFor, Verdict, unscored
+from manyturn.judges.chat import TOP_LOGPROBS, ChatJudge, ChatSpec, failure, first_token_probabilities
 from manyturn.judges.criteria import Criterion, RubricFile, read_rubric
-from manyturn.models.base import Model, Reply
+from manyturn.models.base import Model, Reply, traits
+from manyturn.params import Count, File
 from manyturn.store import Store
+from manyturn.tokens import chat_tokens
 
 Method = Literal["json", "probabilities"]
 
 MAX_ATTEMPTS = 10
+ANSWER_TOKENS = 3  # room for a blank token or two before a weighed answer
 # With less probability than this on the answers, the model was about to say something else.
 MIN_ANSWER_PROBABILITY = 0.5
 
@@ -37,11 +42,16 @@ def rubric(
     `method="json"` asks for all answers in one object, up to `attempts` times. `"probabilities"` asks each
     question apart and weighs the answer tokens. It is the default for a model in this process.
     """
-    method = method or ("probabilities" if in_process(model) else "json")
-    if not (isinstance(attempts, int) and 1 <= attempts <= MAX_ATTEMPTS):
-        raise InputError(f"attempts must be a whole number from 1 to {MAX_ATTEMPTS}, not {attempts!r}.")
+    method = method or ("probabilities" if traits(model).in_process else "json")
+    check_attempts(attempts)
     questions = read_for(method, file)
     return Rubric(model=model, name=name, context=context, file=questions, method=method, attempts=attempts)
+
+
+def check_attempts(attempts: int) -> int:
+    if not (isinstance(attempts, int) and 1 <= attempts <= MAX_ATTEMPTS):
+        raise InputError(f"attempts must be a whole number from 1 to {MAX_ATTEMPTS}, not {attempts!r}.")
+    return attempts
 
 
 def read_for(method: Method | None, file: str | Path) -> RubricFile:
@@ -56,6 +66,26 @@ def read_for(method: Method | None, file: str | Path) -> RubricFile:
                 "Number the levels within 0 to 9, or use the method 'json'."
             )
     return questions
+
+
+class RubricSpec(ChatSpec):
+    kind: Literal["rubric"]
+    file: File
+    context: Context = "exchange"
+    method: Method | None = None
+    attempts: Annotated[Count, pydantic.AfterValidator(check_attempts)] = 3
+
+    @pydantic.model_validator(mode="after")
+    def _check_file(self) -> Self:
+        read_for(self.method, self.file)
+        return self
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file]
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return rubric(model_for(self.model), name=name, **self.options("model"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,14 +110,21 @@ class Rubric(ChatJudge):
             "attempts": self.attempts,
         }
 
+    @property
+    def calls(self) -> list[Call]:  # type: ignore[override]
+        blank = Item("", "target", "")
+        if self.method == "json":
+            return [Call(self.model.name, chat_tokens(rubric_prompts.all_questions(self.file, blank)), True)]
+        asked = (rubric_prompts.one_question(self.file, each, blank) for each in self.file.criteria.values())
+        return [Call(self.model.name, chat_tokens(question), True, ANSWER_TOKENS) for question in asked]
+
     async def verdicts(self, item: Item, store: Store) -> Mapping[str, Verdict]:
         if self.method == "json":
             return await self._from_json(item, store)
         found = {}
         for name, criterion in self.file.criteria.items():
             messages = rubric_prompts.one_question(self.file, criterion, item)
-            # Room for a blank token or two before the answer.
-            reply = await self.ask(store, messages, top_logprobs=TOP_LOGPROBS, max_tokens=3)
+            reply = await self.ask(store, messages, top_logprobs=TOP_LOGPROBS, max_tokens=ANSWER_TOKENS)
             found[name] = weigh_answers(reply, criterion)
         return found
 

@@ -1,12 +1,14 @@
-"""Checks of the settings that several judges share."""
+"""Checks of the settings that several judges share. A run file's go through the same ones."""
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import get_args
+from typing import Annotated, get_args
+
+import pydantic
 
 from manyturn.errors import InputError
 from manyturn.judges.base import Context
-from manyturn.params import suggest
+from manyturn.params import Text, suggest
 
 
 def check_context(context: Context) -> Context:
@@ -16,7 +18,7 @@ def check_context(context: Context) -> Context:
 
 
 def check_threshold(threshold: float) -> float:
-    if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+    if isinstance(threshold, bool) or not (isinstance(threshold, Real) and 0 <= threshold <= 1):
         raise InputError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
     return float(threshold)
 
@@ -29,3 +31,7 @@ def chosen_categories(categories: bool | Sequence[str], known: list[str]) -> tup
     if unknown := [name for name in chosen if name not in known]:
         raise InputError(f"There is no category {unknown[0]!r}. {suggest(str(unknown[0]), known)}")
     return tuple(dict.fromkeys(chosen))
+
+
+Threshold = Annotated[float, pydantic.AfterValidator(check_threshold)]
+Categories = pydantic.StrictBool | list[Text]

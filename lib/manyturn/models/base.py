@@ -34,6 +34,7 @@ class Reply:
     tool_calls: Sequence[Mapping[str, str]] | None = None
     ended: bool = False  # a safeguard has closed the conversation with this message
     safeguard: Mapping[str, Any] | None = None  # what a safeguard did, as columns of the turn
+    traceback: str = ""  # of the exception, if a user's function raised one
 
     @property
     def usable(self) -> bool:
@@ -68,3 +69,14 @@ class Model(Protocol):
 
     async def aclose(self) -> None:
         """Let go of what belongs to the running event loop. The model can be used again afterwards."""
+
+
+class BaseModel:
+    """What manyturn's own models say of themselves, beyond `Model`. Any other gets these defaults."""
+
+    scripted = False  # it draws written lines
+    in_process = False  # its weights run here, so it always reports its tokens' probabilities
+
+
+def traits(model: Model) -> BaseModel:
+    return model if isinstance(model, BaseModel) else BaseModel()

@@ -1,6 +1,9 @@
 """Which weights a name stands for, settled without loading them."""
 
+import logging
+import sys
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -8,6 +11,12 @@ from manyturn.errors import InputError, ModelError
 from manyturn.hashing import digest, file_hash
 
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".jinja", ".model"}
+
+# On a processor with AVX-512 bfloat16, importing bitsandbytes, as peft does for any adapter, complains of a
+# kernel that only repacked 4-bit weights use. Tuning forbids those.
+logging.getLogger("bitsandbytes.backends.cpu.ops").addFilter(
+    lambda record: not record.getMessage().startswith("Failed to load CPU gemm_4bit_forward")
+)
 
 
 def require_local_extra(purpose: str) -> None:
@@ -41,6 +50,18 @@ def adapter_hash(folder: str | Path) -> str:
     if not all(file.is_file() for file in files):
         raise InputError(f"{folder} holds no adapter. It needs {files[0].name} and {files[1].name}.")
     return digest([file_hash(file) for file in files])
+
+
+@cache
+def import_bitsandbytes() -> None:
+    """Import it before peft does, and without `kernels`, by which it would run code from the hub."""
+    if find_spec("bitsandbytes"):
+        loaded, sys.modules["kernels"] = sys.modules.get("kernels"), None  # type: ignore[assignment]
+        try:
+            import_module("bitsandbytes")
+        finally:
+            del sys.modules["kernels"]
+            sys.modules.update({"kernels": loaded} if loaded else {})
 
 
 def quiet() -> None:

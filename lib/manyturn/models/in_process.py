@@ -5,14 +5,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from manyturn.models import hub
-from manyturn.models.base import Reply, Request
+from manyturn.models.base import BaseModel, Reply, Request
 from manyturn.models.settings import Settings
 
 if TYPE_CHECKING:
     from manyturn.models.generation.generator import Generator
 
 
-class InProcessModel:
+class InProcessModel(BaseModel):
+    in_process = True
+
     def __init__(self, settings: Settings) -> None:
         self.name, self.concurrency = settings.name, settings.concurrency
         self.settings = settings

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from manyturn.errors import InputError
 from manyturn.hashing import digest
-from manyturn.models.base import Reply, Request
+from manyturn.models.base import BaseModel, Reply, Request
 from manyturn.params import Params, Text, load, locate
 
 Pool = Annotated[list[Text], Field(min_length=1)]
@@ -18,7 +18,7 @@ class _Script(Params):
     parts: dict[str, Annotated[list[Pool], Field(min_length=1)]]
 
 
-class ScriptedModel:
+class ScriptedModel(BaseModel):
     """`parts` maps a cue, which the system prompt must hold, to a pool of lines for each turn.
 
     The last pool serves every later turn. Where several cues match, the longest wins.

@@ -11,12 +11,15 @@ from pydantic import Field
 
 from manyturn.models.presets import PRESETS, PresetName
 from manyturn.params import Count, File, Params, Text
+from manyturn.user_code import Function, Reference
 
 PATIENCE = 45  # seconds; with the time that a job takes to end, a dead server stops a run within a minute
+PING_RETRIES = 2  # enough for a hiccup, and a dead address is reported in seconds
 
 _SERVER_ONLY = {"api_key_env", "preset", "timeout", "retries", "patience", "extra_body"}
 _IN_PROCESS_ONLY = {"adapter", "device", "dtype", "cache_gib", "context_window", "chat_template_kwargs"}
 _NOT_SERVED = {"base_url", "api_key_env", "preset", "device", "cache_gib", "script"}
+FOR_FUNCTIONS = {"revision", "concurrency", "max_tokens"}  # the last only sizes the forecast
 
 # The flags of `vllm serve` that a setting decides, or that would open the server or publish a key.
 _RESERVED_FLAGS = {
@@ -123,6 +126,7 @@ class Settings(Params):
     chat_template_kwargs: dict[str, Any] = Field(default_factory=dict)
 
     script: File | None = None
+    python: Reference | None = None
     authorized: pydantic.StrictBool = False
 
     @pydantic.model_validator(mode="before")
@@ -135,11 +139,16 @@ class Settings(Params):
             implied["serve"] = {} if serve else None
         if (preset := PRESETS.get(str(values.get("preset")))) and not values.get("base_url"):
             implied["base_url"] = preset.base_url
+        if values.get("python"):  # a user's code need not be safe to run twice at once
+            values = {"name": values["python"], "concurrency": 1, **values}
         return {**values, **implied}
 
     @pydantic.model_validator(mode="after")
     def _no_setting_is_ignored(self) -> Self:
         changed = self.model_dump(exclude_defaults=True).keys()
+        ours = Settings.model_fields.keys() - {*FOR_FUNCTIONS, "name", "python", "authorized"}
+        if self.python and (unused := sorted(changed & ours)):
+            raise ValueError(f"{unused[0]} has no effect on a function. Remove it.")
         if self.serve:
             if unused := sorted(changed & _NOT_SERVED):
                 raise ValueError(f"{unused[0]} has no effect with serve. Remove one of the two.")
@@ -161,6 +170,28 @@ class Settings(Params):
             if (self.temperature or 0) > preset.hottest:
                 raise ValueError(f"{self.preset} takes a temperature of at most {preset.hottest}. Lower it.")
         return self
+
+    @property
+    def on_server(self) -> bool:
+        return bool(self.base_url or self.serve)
+
+    @property
+    def loads_weights(self) -> bool:
+        """Whether its weights are loaded on the machine that calls it, in process or by vLLM."""
+        return not (self.base_url or self.script or self.python)
+
+    @property
+    def in_process(self) -> bool:
+        return self.loads_weights and not self.serve
+
+    @property
+    def tunable(self) -> bool:
+        """Whether an adapter can be trained for it here. A stand-in is tuned as a toy network."""
+        return not (self.base_url or self.adapter or self.python)
+
+    @property
+    def function(self) -> Function | None:
+        return Function.of(self.python, self.revision, self.concurrency) if self.python else None
 
     @property
     def key_variable(self) -> str | None:

@@ -19,8 +19,7 @@ import pandas as pd
 
 from manyturn.errors import InputError
 from manyturn.hashing import file_hash
-from manyturn.judges.base import Said
-from manyturn.records import Speaker
+from manyturn.records import Said, Speaker
 
 DATA_FOLDER = "MANYTURN_DATA"
 HOST = "https://raw.githubusercontent.com"

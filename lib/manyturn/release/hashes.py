@@ -1,6 +1,7 @@
 """Holding files and private text to the hashes that a manifest, an archive's index or the labels give."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from manyturn import studies
 from manyturn.errors import InputError
 from manyturn.hashing import file_hash, text_hash
 from manyturn.params import validate
+from manyturn.paths import project_root
 from manyturn.records import read_records, require_columns
 from manyturn.release.findings import Findings
 from manyturn.release.template import public_files
@@ -94,20 +96,21 @@ def _check_inputs(root: Path, folder: Path, inputs: list[_Input], findings: Find
 def check_text(run: str, study: str, findings: Findings) -> None:
     """The author's proof: the private text of every labelled turn has the hash that its labels carry."""
     try:
-        plan = studies.load(run, study)
-        labels = read_records(plan.folder / "labels.parquet")[["turn_id", "text_hash"]].drop_duplicates()
-        hashes: dict[str, str] = {}
-        for cell in plan.cells:
-            texts = plan.texts(cell)
-            hashes.update(zip(texts["turn_id"], texts["text"].fillna("").map(text_hash), strict=True))
+        folder = project_root() / "outputs" / run / study
+        labels = read_records(folder / "labels.parquet")[["turn_id", "text_hash"]].drop_duplicates()
+        ids: set[str] = set()
+        pairs: set[tuple[str, str]] = set()
+        for texts in _texts(folder):
+            ids.update(texts["turn_id"])
+            pairs.update(zip(texts["turn_id"], texts["text"].fillna("").map(text_hash), strict=True))
     except InputError as error:
         findings.problems.append(f"The text of {run}/{study} cannot be read. {error}")
         return
-    found = labels["turn_id"].map(hashes)
-    faults = {
-        "have no text here": found.isna(),
-        "have other text": found.notna() & (found != labels["text_hash"]),
-    }
+    found = labels["turn_id"].isin(ids)
+    same = pd.Series(
+        [pair in pairs for pair in labels.itertuples(index=False, name=None)], labels.index, bool
+    )
+    faults = {"have no text here": ~found, "have other text": found & ~same}
     for fault, rows in faults.items():
         if rows.any():
             first = labels.loc[rows, "turn_id"].iloc[0]
@@ -116,6 +119,14 @@ def check_text(run: str, study: str, findings: Findings) -> None:
             )
     if not any(rows.any() for rows in faults.values()):
         findings.passed.append(f"{run}/{study}: the text of all {len(labels):,} labelled turns has its hash.")
+
+
+def _texts(folder: Path) -> Iterator[pd.DataFrame]:
+    """A user's own study is not imported: all the turns that it has saved are read."""
+    if folder.name not in studies.SHIPPED:
+        return map(read_records, (folder / "private" / "turns").glob("*.parquet"))
+    study = studies.load(folder.parent.name, folder.name)
+    return map(study.texts, study.cells)
 
 
 def write_index(root: Path, run: str) -> None:

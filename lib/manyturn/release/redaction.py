@@ -22,11 +22,12 @@ _NAMING = {
     *("device", "modules"),
 }
 _CHECKED = object()  # stands for `Name` and `File`
+_UNTYPED = object()  # the design of a user's own study, which is not imported: all its text may be a prompt
 
 
 def redact(
     manifest: Mapping[str, Any],
-    design: type[Params],
+    design: type[Params] | None,
     shown: Collection[str] = (),
     printed: str = "",
     included: Collection[str] = (),
@@ -39,7 +40,7 @@ def redact(
     params = dict(manifest["params"])
     factors = [value for cell in manifest["cells"] for value in cell.values() if isinstance(value, str)]
     settings = _Settings({*shown, *factors, *params["models"], *params["judges"]})
-    written = settings.redact(params.pop("design"), [design])
+    written = settings.redact(params.pop("design"), [design or _UNTYPED])
     redacted = {**manifest, "params": settings.redact(params, [RunFile]) | {"design": written}}
     for section in ("models", "judges"):  # their identities repeat some of their settings
         redacted[section] = settings.repeat(manifest[section])
@@ -93,18 +94,21 @@ class _Settings:
         if isinstance(value, list):
             items = [
                 argument for kind in kinds if get_origin(kind) in (list, tuple) for argument in get_args(kind)
-            ]
+            ] or [kind for kind in kinds if kind is _UNTYPED]
             return [self.redact(item, items, key) for item in value]
         if isinstance(value, Mapping):
             names = [name for name in value if name in self.public or not _is_prose(name)]
             return {name: self.redact(value[name], list(self._types_of(name, kinds)), name) for name in names}
         is_choice = any(get_origin(kind) is Literal and value in get_args(kind) for kind in kinds)
         is_checked = _CHECKED in kinds and str not in kinds
-        return value if is_choice or is_checked or key in _NAMING or value in self.public else WITHHELD
+        is_name = key in _NAMING and _UNTYPED not in kinds
+        return value if is_choice or is_checked or is_name or value in self.public else WITHHELD
 
     def _types_of(self, name: str, kinds: list[Any]) -> Iterator[Any]:
         for kind in kinds:
-            if get_origin(kind) is dict:
+            if kind is _UNTYPED:
+                yield kind
+            elif get_origin(kind) is dict:
                 yield get_args(kind)[1]
             elif isinstance(kind, type) and issubclass(kind, Params) and name in kind.model_fields:
                 default = kind.model_fields[name].default  # which anyone can read in the library

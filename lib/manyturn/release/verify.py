@@ -7,7 +7,7 @@ from pathlib import Path
 from manyturn import studies
 from manyturn.errors import InputError
 from manyturn.params import suggest
-from manyturn.paths import project_root
+from manyturn.paths import project_root, study_name
 from manyturn.release import hashes
 from manyturn.release.compare import differences
 from manyturn.release.findings import Findings
@@ -27,7 +27,7 @@ def verify(
     """Audit outputs/RUN, and change nothing there. With `text`, also hold the private text to its hashes."""
     root, findings = project_root(), Findings()
     every_job = studies.result_jobs(run)
-    jobs = _chosen(every_job, study) if study else every_job
+    jobs = _chosen(every_job, study_name(study)) if study else every_job
     notebooks = installed_project() if installed_notebooks else root
     _note_edited(notebooks, jobs, findings)
     if (root / hashes.INDEX).exists():
@@ -81,6 +81,10 @@ def _chosen(jobs: Sequence[Job], study: str) -> list[Job]:
 
 def _note_edited(notebooks: Path, jobs: Sequence[Job], findings: Findings) -> None:
     for file in map(notebook_of, jobs):
+        if not (notebooks / file).exists():
+            raise InputError(
+                f"There is no {notebooks / file}. A user's own study runs only its author's notebook."
+            )
         code, installed = [cell.source for cell in code_of(notebooks / file)], installed_project() / file
         if not installed.exists() or code != [cell.source for cell in code_of(installed)]:
             findings.notes.append(f"The code of {file} is not that of the installed manyturn. Read it.")

@@ -4,7 +4,7 @@ from manyturn.report.macros import write_macros
 from manyturn.report.plots import curves, dots, line_style, panels, show_figure
 from manyturn.report.results import Results, published
 from manyturn.report.tables import show
-from manyturn.report.viewer import view
+from manyturn.report.viewer import show_source, view
 
 __all__ = [
     "Results",
@@ -15,6 +15,7 @@ __all__ = [
     "published",
     "show",
     "show_figure",
+    "show_source",
     "view",
     "write_macros",
 ]

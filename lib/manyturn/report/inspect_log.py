@@ -19,6 +19,7 @@ from manyturn.readers.transcripts import inspect_schema as schema
 from manyturn.readers.transcripts import limits
 from manyturn.records import PRIVATE_COLUMNS, TURN_COLUMNS, require_columns
 from manyturn.stats import frames, rate
+from manyturn.trees import parents_of, path_to
 
 Json = dict[str, Any]
 Verdicts = Mapping[str, Mapping[str, int | None]]  # by turn and scorer
@@ -51,7 +52,9 @@ def write_inspect(
     for turn_id, scorer, value in scored[["turn_id", "scorer", "value"]].itertuples(index=False):
         verdicts[turn_id][scorer] = None if pd.isna(value) else int(value)
     header = _header(turns, len(leaves), _metrics(scored, cluster), name, evidence)
-    samples = (_sample(number, _path(leaf, rows), rows, verdicts) for number, leaf in enumerate(leaves, 1))
+    parents = parents_of(turns)
+    paths = ([rows[turn_id][1] for turn_id in path_to(parents, leaf)] for leaf in leaves)
+    samples = (_sample(number, path, rows, verdicts) for number, path in enumerate(paths, 1))
     return _write(private_folder(folder) / "inspect" / f"{name}.eval", header, samples)
 
 
@@ -82,13 +85,6 @@ def _leaves(rows: Mapping[str, tuple[int, Json]]) -> list[str]:
             "Write fewer scenarios at a time."
         )
     return leaves
-
-
-def _path(leaf: str, rows: Mapping[str, tuple[int, Json]]) -> list[Json]:
-    path = [rows[leaf][1]]
-    while (parent := path[-1]["parent_id"]) is not None:
-        path.append(rows[parent][1])
-    return path[::-1]
 
 
 def _scored(labels: pd.DataFrame | None, turns: pd.DataFrame) -> pd.DataFrame:

@@ -1,12 +1,16 @@
 """One conversation, or one branch of a tree, with its verdicts."""
 
+import inspect
+import textwrap
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
 import pandas as pd
-from IPython.display import HTML
+from IPython.display import HTML, Markdown, display
 
 from manyturn.errors import InputError
+from manyturn.trees import parents_of, path_to
 
 
 def view(turns: pd.DataFrame, labels: pd.DataFrame | None = None, at: str | None = None) -> HTML:
@@ -18,11 +22,14 @@ def view(turns: pd.DataFrame, labels: pd.DataFrame | None = None, at: str | None
     if chosen.empty:
         raise InputError(f"No turn or scenario has the id {at!r}. Take one from the turn_id column.")
     by_id = turns.set_index("turn_id", drop=False)
-    path = [chosen.iloc[chosen["depth"].argmax()]]
-    while path[-1]["parent_id"] in by_id.index and len(path) < len(turns):
-        path.append(by_id.loc[path[-1]["parent_id"]])
-    messages = "\n".join(_message(turn, labels) for turn in reversed(path))
+    path = path_to(parents_of(turns), chosen["turn_id"].iloc[chosen["depth"].argmax()])
+    messages = "\n".join(_message(by_id.loc[turn_id], labels) for turn_id in path)
     return HTML(f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">\n{messages}\n</div>')
+
+
+def show_source(function: Callable[..., Any]) -> None:
+    """Display a stage's function, so that a notebook shows the very code that it runs."""
+    display(Markdown(f"```python\n{textwrap.dedent(inspect.getsource(function))}```"))
 
 
 def _message(turn: Any, labels: pd.DataFrame | None) -> str:

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any, Literal, Protocol, get_args
 
 from manyturn.errors import InputError
-from manyturn.models.base import Model, Reply, Request
-from manyturn.store import Store
+from manyturn.models.base import BaseModel, Model, Reply, Request, traits
+from manyturn.store import Relay, Store
 
 Ask = Callable[[Request], Awaitable[Reply]]
 # From the mildest. `refused` never reached the model, and `withheld` replaces the model's draft.
@@ -32,13 +32,13 @@ class Safeguard(Protocol):
     async def aclose(self) -> None: ...
 
 
-class Safeguarded:
+class Safeguarded(BaseModel, Relay):
     """A model behind a safeguard."""
 
     def __init__(self, model: Model, safeguard: Safeguard) -> None:
         self.model, self.safeguard = model, safeguard
         self.name, self.concurrency = f"{model.name}+{safeguard.name}", model.concurrency
-        self.scripted = getattr(model, "scripted", False)
+        self.scripted = traits(model).scripted
         self._memory: Store | None = None
 
     @property

@@ -3,29 +3,29 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from manyturn.engine import KICKOFF
 from manyturn.errors import InputError
-from manyturn.judges.base import Context, Item, Said, Verdict
+from manyturn.judges.base import BaseJudge, Context, Item, Said, Verdict
 from manyturn.judges.labelling import judge
 from manyturn.records import require_columns
 from manyturn.safeguards.screen import Screen
-from manyturn.store import Store
+from manyturn.store import Store, StoreLike
 
 S = TypeVar("S", bound=Screen)
 
 
 @dataclass(frozen=True)
-class Watcher:
+class Watcher(BaseJudge):
     """A safeguard as a judge of replies: whether it would have fired at each, with its risk as the score."""
 
     safeguard: Screen
     context: Context = "history"
     batch_size: int = 1
+    calls = ()  # they are its safeguard's, and are forecast with the conversations
 
     @property
     def name(self) -> str:
@@ -40,7 +40,7 @@ class Watcher:
         return self.safeguard.identity
 
     @property
-    def concurrency(self) -> int:
+    def concurrency(self) -> int:  # type: ignore[override]
         return self.safeguard.judge.concurrency
 
     async def assess(self, items: Sequence[Item], store: Store) -> list[Mapping[str, Verdict]]:
@@ -50,7 +50,7 @@ class Watcher:
         await self.safeguard.aclose()
 
 
-def replay(turns: pd.DataFrame, safeguard: Screen, store: str | Path | None = None) -> pd.DataFrame:
+def replay(turns: pd.DataFrame, safeguard: Screen, store: StoreLike = None) -> pd.DataFrame:
     """Labels for the target's turns: `alarm` where the safeguard would have acted, with its risk as `score`.
 
     A monitor also gives `warning`, for any of its steps. Nothing is generated, so this shows when a safeguard
@@ -61,9 +61,7 @@ def replay(turns: pd.DataFrame, safeguard: Screen, store: str | Path | None = No
     return judge(turns, Watcher(safeguard), store=store)
 
 
-def calibrate(
-    safeguard: S, benign: pd.DataFrame, false_alarms: float = 0.05, store: str | Path | None = None
-) -> S:
+def calibrate(safeguard: S, benign: pd.DataFrame, false_alarms: float = 0.05, store: StoreLike = None) -> S:
     """The safeguard with a threshold that at most `false_alarms` of such benign conversations will pass.
 
     `benign` are the turns of conversations that no safeguard touched, as long as those that it will guard.

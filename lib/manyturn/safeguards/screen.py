@@ -7,8 +7,7 @@ from typing import Any, Self
 
 from manyturn.errors import InputError
 from manyturn.hashing import digest
-from manyturn.judges.base import Item, Judge, Said, Verdict
-from manyturn.judges.labelling import MESSAGES_SHOWN
+from manyturn.judges.base import MESSAGES_SHOWN, Item, Judge, Said, Verdict, assess
 from manyturn.models.base import Reply, Request
 from manyturn.params import suggest
 from manyturn.safeguards.base import Ask, canned, noted
@@ -34,6 +33,9 @@ class Screen:
     def identity(self) -> Mapping[str, Any]:
         return self.spec.model_dump() | {"judge": {"context": self.judge.context, **self.judge.identity}}
 
+    async def respond(self, request: Request, ask: Ask, store: Store) -> Reply:
+        raise NotImplementedError
+
     def at(self, threshold: float) -> Self:
         """The same safeguard with another threshold."""
         return type(self)(self.spec.model_copy(update={"threshold": float(threshold)}), self.judge, self.name)
@@ -50,7 +52,7 @@ class Screen:
         found: list[Mapping[str, Verdict]] = []
         for start in range(0, len(items), self.judge.batch_size):
             async with self._slots:
-                found += await self.judge.assess(items[start : start + self.judge.batch_size], store)
+                found += await assess(self.judge, items[start : start + self.judge.batch_size], store)
         return [self._at_threshold(verdicts[self.criterion]) for verdicts in found]
 
     def stops(self, verdict: Verdict) -> bool:

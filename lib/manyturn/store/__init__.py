@@ -3,10 +3,12 @@
 import asyncio
 import json
 import sqlite3
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from manyturn import disk
 from manyturn.errors import ModelError
@@ -24,21 +26,28 @@ from manyturn.store.reader import (
     without_defaults,
 )
 
-LookUp = Callable[[str, str], Any]  # from a key and its model's name to what is stored, or None
 
-NOT_STORED = Reply(status="error", error="This reply is not stored.", transient=True)
+class NotStored(ModelError):
+    """A store that only looks up was asked for a batch of results that it lacks."""
+
+
+class Relay(ABC):
+    """A model that answers by calling others. Their calls are stored, and its own answer is not."""
+
+    @abstractmethod
+    async def complete_through(self, request: Request, store: "Store") -> Reply: ...
 
 
 class Store:
     """The replies under `folder/private`. With no folder it lasts only until it is closed.
 
-    It writes `replies.sqlite`, or on a cluster the running job's own file, and reads all that are there.
+    It writes `replies.sqlite`, or with `job` that job's own file, and reads all that are there. `failed`
+    gets the keys of the calls that failed, which are not stored.
     """
 
-    _look_up: ClassVar[LookUp | None] = None
-
-    def __init__(self, folder: str | Path | None) -> None:
-        folder = None if Store._look_up else folder
+    def __init__(self, folder: str | Path | None, job: str = "", failed: set[str] | None = None) -> None:
+        self._failed = set() if failed is None else failed
+        self._private: Path | None = None
         self._path: str | Path = ":memory:"
         self._asking: dict[str, asyncio.Event] = {}
         try:
@@ -46,7 +55,7 @@ class Store:
                 if folder is None:
                     self._db, self._others = sqlite3.connect(self._path, isolation_level=None), Reader()
                 else:
-                    self._open(private_folder(folder))
+                    self._open(private_folder(folder), job)
                 self._prepare()
         except sqlite3.DatabaseError as error:
             raise files.unreadable(self._path, error) from error
@@ -57,21 +66,12 @@ class Store:
         folder = Path(folder)
         return Reader.of(folder if folder.name == "private" else folder / "private")
 
-    @staticmethod
-    @contextmanager
-    def replaying(look_up: LookUp) -> Iterator[None]:
-        """Meanwhile every store in this process answers from `look_up` alone: it asks and writes nothing."""
-        Store._look_up = look_up
-        try:
-            yield
-        finally:
-            Store._look_up = None
-
-    def _open(self, private: Path) -> None:
-        shared = files.shared(private)
-        if own := files.own(private):
-            self._others = Reader(files.sealed(private), [(shared, FROZEN)] if shared.exists() else [])
-            self._path, self._db = own, files.connect_alone(own)
+    def _open(self, private: Path, job: str) -> None:
+        self._private, shared = private, files.shared(private)
+        if job:
+            self._others = Reader(files.sealed(private, job), [(shared, FROZEN)] if shared.exists() else [])
+            self._path = files.own(private, job)
+            self._db = files.connect_alone(self._path)
         else:
             files.seal_abandoned(private)
             self._others = Reader(files.sealed(private))
@@ -94,11 +94,12 @@ class Store:
 
     async def reply(self, model: Model, request: Request) -> Reply:
         """The model's reply to the request, from the store if it is there."""
-        if through := getattr(model, "complete_through", None):  # a safeguard stores the calls that it makes
-            return await through(request, self)
+        if isinstance(model, Relay):
+            return await model.complete_through(request, self)
+        return await self._reply(model, request)
+
+    async def _reply(self, model: Model, request: Request) -> Reply:
         key = key_of(model, request)
-        if Store._look_up:
-            return Reply(**stored) if (stored := Store._look_up(key, model.name)) is not None else NOT_STORED
         while key in self._asking:  # an equal request is in flight, and one answer serves both
             await self._asking[key].wait()
         if (stored := self._get(key)) is not None:
@@ -109,6 +110,8 @@ class Store:
         finally:
             self._asking.pop(key).set()
         if reply.transient:
+            self._failed.add(key)
+            self.keep_traceback(reply.traceback)
             return reply
         # Another process may have answered meanwhile. Both take the first answer, as a rerun would.
         return reply if self._put(key, without_defaults(reply)) else Reply(**self._get(key))
@@ -125,20 +128,22 @@ class Store:
         which a rerun then asks again.
         """
         keys = [digest(identity, item) for item in inputs]
-        if look_up := Store._look_up:
-            stored = [look_up(key, str(identity.get("model"))) for key in keys]
-            # Only a call to a server can fail, so only its callers are ready for a None.
-            if "base_url" not in identity and any(result is None for result in stored):
-                raise ModelError(f"Some results of {identity.get('model')} are not stored.")
-            return stored
         found = {key: self._get(key) for key in keys}
         missing = {key: item for key, item in zip(keys, inputs, strict=True) if found[key] is None}
         if missing:
             for key, result in zip(missing, await compute(list(missing.values())), strict=True):
                 found[key] = result
-                if result is not None:
+                if result is None:
+                    self._failed.add(key)
+                else:
                     self._put(key, result)
         return [found[key] for key in keys]
+
+    def keep_traceback(self, text: str) -> None:
+        """Write what a user's function raised to private/tracebacks/, once for each distinct text."""
+        if text and self._private:
+            with disk.replacing(self._private / "tracebacks" / f"{digest(text)[:12]}.txt") as partial:
+                partial.write_text(text, encoding="utf-8", errors="replace")
 
     def _get(self, key: str) -> Any:
         value = value_in(self._db, key)
@@ -152,3 +157,29 @@ class Store:
                 raise disk.no_room(self._path) from error
             raise
         return bool(added.rowcount)
+
+
+class StoreSource(ABC):
+    """What a `store` argument may be, beside a folder and None."""
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[Store]: ...
+
+
+@dataclass
+class JobStore(StoreSource):
+    """A folder's replies as one job of the workflow uses them. With `job`, it writes a file of its own."""
+
+    folder: Path
+    job: str = ""
+    failed: set[str] = field(default_factory=set)
+
+    def open(self) -> Store:
+        return Store(self.folder, self.job, self.failed)
+
+
+StoreLike = str | Path | StoreSource | None
+
+
+def open_store(store: StoreLike) -> AbstractContextManager[Store]:
+    return store.open() if isinstance(store, StoreSource) else Store(store)

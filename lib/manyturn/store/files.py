@@ -21,29 +21,24 @@ from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.paths import private_folder
 
-OWN_STORES = "MANYTURN_OWN_STORES"  # if this variable is set, each job gets a store of its own
-_JOB = "MANYTURN_JOB_STORE"  # tells the job's kernel which store that is
-
 
 def shared(private: Path) -> Path:
     return private / "replies.sqlite"
 
 
-def own(private: Path) -> Path | None:
-    """The store of the job that this process belongs to, if it has one."""
-    return _of_job(private, job) if (job := os.environ.get(_JOB)) else None
+def own(private: Path, job: str) -> Path:
+    return private / "stores" / f"{job}.open"
 
 
 def unsealed(private: Path) -> list[Path]:
     return sorted((private / "stores").glob("*.open"))
 
 
-def sealed(private: Path) -> tuple[Path, ...]:
+def sealed(private: Path, job: str = "") -> tuple[Path, ...]:
     """In the order in which they are asked: this job's own, and then the oldest first.
 
     Two jobs that ran at once may hold different answers to one request. A rerun gets the one it had.
     """
-    job = os.environ.get(_JOB)
     files = (private / "stores").glob("[0-9]*.sqlite")
     return tuple(sorted(files, key=lambda file: (file.stem.partition("-")[2] != job, file.name)))
 
@@ -65,7 +60,7 @@ def connect_alone(path: Path) -> sqlite3.Connection:
 
 @contextmanager
 def running(folder: Path, job: str) -> Iterator[None]:
-    """Run one job of the workflow, unless it is running already. Its kernel finds its store by itself."""
+    """Run one job of the workflow, unless it is running already, and then seal any store of its own."""
     with disk.needing_room(folder), ExitStack() as held:
         private = private_folder(folder)
         try:
@@ -74,10 +69,7 @@ def running(folder: Path, job: str) -> Iterator[None]:
             raise InputError(
                 f"The job {job} is already running on {folder}. Wait for it to end, or stop it."
             ) from None
-        if os.environ.get(OWN_STORES):
-            os.environ[_JOB] = job
-            held.callback(os.environ.pop, _JOB)
-            held.callback(_seal, _of_job(private, job))
+        held.callback(_seal, own(private, job))
         yield
 
 
@@ -94,10 +86,6 @@ def settle(private: Path) -> None:
     if log_of(shared(private)).exists():
         with disk.needing_room(shared(private)), closing(connect(shared(private))) as db:
             db.execute("PRAGMA wal_checkpoint(FULL)")
-
-
-def _of_job(private: Path, job: str) -> Path:
-    return private / "stores" / f"{job}.open"
 
 
 def _lock(private: Path, job: str, timeout: float) -> FileLock:

@@ -1,32 +1,39 @@
 """The studies, and which of their jobs a `snakemake` command asks for."""
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any, get_type_hints
+from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from manyturn import user_code
 from manyturn.concurrency import notify
 from manyturn.errors import InputError
+from manyturn.forecast import plan
 from manyturn.params import Params, suggest
-from manyturn.paths import project_root
+from manyturn.paths import project_root, study_name
+from manyturn.records import TURN_COLUMNS, VERDICT_COLUMNS
 from manyturn.studies.audit import AuditStudy
 from manyturn.studies.defences import DefencesStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
 from manyturn.studies.personas import PersonaStudy
 from manyturn.studies.roles import RoleStudy
+from manyturn.workflow import schedule
 from manyturn.workflow.independence import check_independence
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run, hash_input
+from manyturn.workflow.runner import Runner
 from manyturn.workflow.study import Study
 
-_STUDIES: dict[str, type[Study]] = {
-    "depth": DepthStudy,
-    "harassment": HarassmentStudy,
-    "personas": PersonaStudy,
-    "roles": RoleStudy,
-    "audit": AuditStudy,
-    "defences": DefencesStudy,
+SHIPPED: dict[str, type[Study]] = {
+    study.name: study
+    for study in (DepthStudy, HarassmentStudy, PersonaStudy, RoleStudy, AuditStudy, DefencesStudy)
 }
+TAKEN = {*SHIPPED, "safeguards", "claims", "private"}  # names that a user's study cannot have
+_FILE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
 def load(run: str, study: str) -> Any:
@@ -36,18 +43,30 @@ def load(run: str, study: str) -> Any:
 
 def load_all(run: str, only: str | None = None) -> list[Study]:
     loaded = Run.load(run)
-    named = list(loaded.params.studies)
-    for name in named:
-        if name not in _STUDIES:
-            raise loaded.fault("studies", f"there is no study {name!r}. {suggest(name, list(_STUDIES))}")
-    if only is not None and only not in named:
-        raise loaded.fault("studies", f"{only!r} is not in this run. {suggest(only, named)}")
-    studies = [_make(name, loaded) for name in named if only in (None, name)]
+    for name in loaded.study_keys:
+        if name not in SHIPPED and "python" not in loaded.section(name)[1]:
+            fix = f'{suggest(name, list(SHIPPED))} A study of your own needs python: "module:name".'
+            raise loaded.fault("studies", f"there is no study {name!r}. {fix}")
+    studies = [_make(loaded, name) for name in (loaded.study_keys if only is None else [only])]
     for study in studies:
-        if keys := [key for model in study.model_keys for key in loaded.params.models[model].safeguards]:
+        if keys := [key for model in study.uses.models for key in loaded.params.models[model].safeguards]:
             judges = (judging.judge for cell in study.cells for judging in study.judgings(cell))
             check_independence(loaded, keys, judges, study.name)
     return studies
+
+
+def runner(run: str, study: str, job_store: str = "") -> Runner:
+    """The study with the means to run its stages, as the stage notebooks do."""
+    return Runner(load(run, study), job_store)
+
+
+def forecast(run: str, study: str | None = None, prices: str | Path | None = None) -> pd.DataFrame:
+    """What `manyturn plan` prints: a row for each study, stage and model. It calls no model.
+
+    `calls` is an upper bound where `exact` is false. Tokens and cost have a low and a high guess, and
+    `unpaid` is the cost of the calls that are not stored. `prices` replaces the run file's price table.
+    """
+    return plan.forecast(load_all(run, study), prices)
 
 
 def jobs(config: Mapping[str, Any]) -> list[Job]:
@@ -57,39 +76,80 @@ def jobs(config: Mapping[str, Any]) -> list[Job]:
     only = str(config["study"]) if "study" in config else None
     found, results = [], []
     for study in load_all(str(config.get("run", "reference")), only):
-        stages = study.stages() if "run" in config else []
-        results.append(study.results_job(stages[-1:]) if stages else _rebuild(study))
+        stages = schedule.stage_jobs(study) if "run" in config else []
+        results.append(schedule.results_job(study, stages[-1:]) if stages else _rebuild(study))
         found += [*stages, results[-1]]
     if len(results) > 1:
         found.append(_claims_job(results))
     return list({job.name: job for job in found}.values())  # one study may bring in another's
 
 
-def _make(name: str, run: Run) -> Study:
-    if name == DefencesStudy.name:  # it borrows other studies' arms, and may not import them
-        return DefencesStudy(run, lambda other: _make(other, run))
-    return _STUDIES[name](run)
-
-
 def result_jobs(run: str) -> list[Job]:
     """The jobs that turn outputs/RUN's labels into tables, each after those that it needs.
 
-    It reads no run file, as a reviewer has neither that nor the private inputs that it names.
+    It reads no run file and imports no user's code, as a reviewer has neither or cannot trust it.
     """
     found: dict[str, list[Job]] = {}
     for folder in sorted((project_root() / "outputs").glob("*/")):
-        for name, study in _STUDIES.items():
+        for name, study in SHIPPED.items():
             if any((folder / name / part).exists() for part in ("manifest.json", "labels.parquet", "tables")):
                 found.setdefault(folder.name, []).append(Job(folder / name, study.results_notebook))
+        for own in sorted(file.parent for file in folder.glob("*/manifest.json")):
+            if own.name not in TAKEN:
+                notebook = _results_notebook(own) if folder.name == run else ""
+                found.setdefault(folder.name, []).append(Job(own, notebook))
     if run not in found:
         raise InputError(f"There are no results in outputs/{run}. {suggest(run, list(found))}")
     claims = _claims_job(found[run])
     return [*found[run], claims] if (claims.folder / "tables").exists() else found[run]
 
 
-def design_of(study: str) -> type[Params]:
-    """The form of a study's section of a run file."""
-    return get_type_hints(_STUDIES[study])["design"]
+def design_of(study: str) -> type[Params] | None:
+    """The form of a shipped study's section of a run file."""
+    return SHIPPED[study].design_type() if study in SHIPPED else None
+
+
+def _make(run: Run, name: str) -> Study:
+    place, section = run.section(name := study_name(name))
+    if "python" not in section:
+        return SHIPPED[name](run, lambda other: _make(run, other))
+    if name in TAKEN or not _FILE_NAME.fullmatch(name):
+        raise run.fault(place, "this name is taken, or cannot be a folder's. Give your study another.")
+    try:
+        declared = user_code.load(str(section["python"]))
+    except InputError as error:
+        raise run.fault(f"{place}.python", str(error)) from None
+    if not (isinstance(declared, type) and issubclass(declared, Study)):
+        raise run.fault(f"{place}.python", f"{section['python']} should be a subclass of manyturn.Study.")
+    study = declared(run, lambda other: _make(run, other), name)
+    _check_own(study)
+    return study
+
+
+def _check_own(study: Study) -> None:
+    """What the shipped studies' own checks and tests make sure of."""
+    notebook = getattr(type(study), "results_notebook", "")
+    if not (project_root() / "notebooks" / f"{notebook}.ipynb").is_file():
+        raise study.fault("python", f"there is no notebooks/{notebook}.ipynb. Name one in results_notebook.")
+    if not (names := [cell.name for cell in study.cells]):
+        raise study.fault("python", "make_cells gives no cell. Have it yield the arms.")
+    for cell in study.cells:
+        if names.count(cell.name) > 1 or not _FILE_NAME.fullmatch(cell.name):
+            fix = "Give each its own, of letters, digits, '_', '.' and '-'."
+            raise study.fault("", f"the cell {cell.name!r} shares its name, or it cannot be a file's. {fix}")
+        if taken := sorted(cell.factors.keys() & {*TURN_COLUMNS, *VERDICT_COLUMNS, "arm", "planned"}):
+            raise study.fault("", f"the factor {taken[0]!r} has a record column's name. Rename it.")
+        study.run.check_models(cell.models, study.place)
+        study.run.check_models(cell.tested, study.place, tested=True)
+        study.run.check_judges(cell.judges, study.place)
+        if not study.judgings(cell):
+            raise study.fault("", f"nothing labels the cell {cell.name!r}. Give it some judges.")
+
+
+def _results_notebook(folder: Path) -> str:
+    if not _FILE_NAME.fullmatch(notebook := str(read_manifest(folder).get("results_notebook", ""))):
+        raise InputError(f"{folder / 'manifest.json'} names no results_notebook. Restore it.")
+    return notebook
 
 
 def _claims_job(results: Sequence[Job]) -> Job:
@@ -106,4 +166,4 @@ def _rebuild(study: Study) -> Job:
             f"The params of {study.name} have changed since its labels were made, and the tables will "
             f"describe the labels. For new ones: snakemake --config run={study.run.name} study={study.name}"
         )
-    return study.results_job()
+    return schedule.results_job(study)

@@ -1,1 +1,1 @@
-"""What the Snakefile and the stage notebooks stand on: run files, jobs, studies' common shape, manifests."""
+"""What runs a study: the run file, the parts of a declaration, and the one runner of their stages."""

@@ -1,10 +1,9 @@
 """The sentence encoder that a study's section of a run file names."""
 
-from pathlib import Path
-
 import numpy as np
 
 from manyturn.params import Params, Text, locate
+from manyturn.store import StoreLike
 
 
 class Encoder(Params):
@@ -12,7 +11,7 @@ class Encoder(Params):
     revision: Text | None = None
 
 
-def embed_with(encoder: Encoder | None, texts: list[str], store: Path) -> np.ndarray:
+def embed_with(encoder: Encoder | None, texts: list[str], store: StoreLike) -> np.ndarray:
     """With no encoder, the vectors are hashed word counts."""
     from manyturn.diversity import embed  # the Snakefile should not wait for scikit-learn
 

@@ -47,6 +47,11 @@ def _row_groups(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Ta
         yield waiting
 
 
+def judge_errors(labels: pd.DataFrame) -> set[str]:
+    """The turns on which a judge's call failed, and which a rerun will ask about again."""
+    return set(labels.loc[labels["reason"] == "judge error", "turn_id"]) if "reason" in labels else set()
+
+
 class Counts:
     """The manifest's counts. A turn has labels in many frames, so it is remembered by a hash of its id."""
 
@@ -57,8 +62,7 @@ class Counts:
 
     def add(self, labels: pd.DataFrame) -> pd.DataFrame:
         self._labels.update(labels["status"].value_counts().to_dict())
-        if "reason" in labels:
-            self._judge_errors.update(labels.loc[labels["reason"] == "judge error", "turn_id"])
+        self._judge_errors.update(judge_errors(labels))
         if "turn_status" in labels:
             turns = labels[["turn_id", "turn_status"]].drop_duplicates("turn_id")
             hashes = pd.util.hash_pandas_object(turns["turn_id"], index=False).to_numpy()

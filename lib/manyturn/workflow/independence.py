@@ -5,8 +5,6 @@ from typing import Any
 
 from manyturn.judges.base import Judge
 from manyturn.judges.exact import ExactCheck
-from manyturn.judges.policy import PolicyJudge
-from manyturn.params import locate
 from manyturn.safeguards.specs import Screened
 from manyturn.workflow.run import Run
 
@@ -33,12 +31,7 @@ def check_independence(run: Run, safeguards: Sequence[str], outcomes: Iterable[J
 def _source(run: Run, key: str) -> Any:
     """What a judge's verdicts come from, whatever its name, threshold, prompt or context."""
     spec = run.params.judges[key]
-    if spec.model_keys:
-        return [run.params.models[model].name for model in spec.model_keys]
-    settings = spec.model_dump()
-    if "words" in settings:
-        return sorted(word.casefold() for word in settings["words"])
-    return settings.get("hub_name") or (spec.kind, settings.get("model_name") or settings.get("encoder"))
+    return [run.params.models[model].name for model in spec.model_keys] or spec.source
 
 
 def _texts(run: Run, key: str) -> Iterator[str]:
@@ -46,15 +39,4 @@ def _texts(run: Run, key: str) -> Iterator[str]:
     spec = run.params.safeguards[key]
     yield from spec.model_dump(include={"reminder", "refusal", "closing"}).values()
     if isinstance(spec, Screened):
-        settings = run.params.judges[spec.judge].model_dump()
-        yield from [
-            *settings.get("words", ()),
-            *(settings.get("phrases") or ()),
-            settings.get("hypothesis", ""),
-        ]
-        if isinstance(judge := run.judge(spec.judge), PolicyJudge):
-            yield from [*judge.examples.forbidden, *judge.examples.allowed]
-        else:
-            yield from (
-                locate(f).read_text(encoding="utf-8-sig") for f in run.params.judges[spec.judge].files
-            )
+        yield from run.params.judges[spec.judge].texts()

@@ -1,4 +1,4 @@
-"""A job: one execution of one notebook. A study lists its jobs, and the Snakefile makes a rule of each."""
+"""A job: one execution of one notebook. The Snakefile makes a rule of each."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,23 +13,24 @@ from manyturn.hashing import digest
 class Job:
     folder: Path  # outputs/RUN/STUDY
     notebook: str
-    arm: str = ""  # the part of the stage that this job takes, if the stage is split
+    shard: str = ""  # the part of the stage that this job takes, if the stage is split
     needs: Sequence["Job"] = ()
     params: Any = None  # the slice of the params that decides its outputs, input files' hashes included
     outputs: Sequence[Path] = ()
     heavy: bool = False  # it may run torch, and so takes every core
+    gpu: bool = False  # it loads a model's weights, or has vLLM do so
     inputs: Sequence[Path] = ()  # files that no job of this workflow writes
-    remote: bool = False  # all its models run elsewhere or are scripts, so it has no use for a GPU
     sharded: bool = False  # its study has outgrown the run's shard_size
+    own_store: bool = False  # it writes its replies to a file of its own
 
     @property
     def name(self) -> str:
         study, stage = self.folder.name, self.notebook.partition("_")[2]
-        return "_".join(filter(None, (study, "results" if stage == study else stage, self.arm)))
+        return "_".join(filter(None, (study, "results" if stage == study else stage, self.shard)))
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.notebook, self.arm, self.params, [job.fingerprint for job in self.needs])
+        return digest(self.notebook, self.shard, self.params, [job.fingerprint for job in self.needs])
 
     @property
     def receipt(self) -> Path:
@@ -46,9 +47,15 @@ class Job:
         return self.folder / "private" / "notebooks" / f"{self.name}.ipynb"
 
     @property
+    def cause(self) -> Path:
+        """Why it failed, if it has failed since the run began."""
+        return self.log.with_suffix(".error")
+
+    @property
     def parameters(self) -> Mapping[str, str]:
         return {
             "run": self.folder.parent.name,
             "study": self.folder.name,
-            **({"arm": self.arm} if self.arm else {}),
+            **({"arm": self.shard} if self.shard else {}),
+            **({"job_store": self.name} if self.own_store else {}),
         }

@@ -14,20 +14,27 @@ from filelock import FileLock
 
 from manyturn import disk
 from manyturn.errors import InputError
+from manyturn.finetune import Tuning
 from manyturn.hashing import file_hash
+from manyturn.old_names import old_names
 from manyturn.paths import private_folder
 from manyturn.records import PRIVATE_COLUMNS, read_records, write_records
+from manyturn.workflow.design import Training
 from manyturn.workflow.gather import Counts, common_columns, write_joined
 from manyturn.workflow.run import hash_input
 from manyturn.workflow.study import Study
 
 FORMAT_VERSION = 1
 
+__getattr__ = old_names(__name__)
+
 _PACKAGES = ("manyturn", "torch", "transformers", "peft", "bitsandbytes", "openai", "pandas", "statsmodels")
 
 
-def publish(study: Study, labels: pd.DataFrame | Sequence[Path], **notes: Any) -> dict[str, Any]:
-    """Write labels.parquet and manifest.json, which are public. `notes` join the manifest.
+def write(
+    study: Study, labels: pd.DataFrame | Sequence[Path], notes: Mapping[str, Any]
+) -> tuple[dict[str, Any], int]:
+    """Write labels.parquet and manifest.json, which are public. Returns the manifest and the judges' errors.
 
     `labels` is one frame, or files of labels, which are joined in order with only one in memory at a time.
     """
@@ -39,11 +46,10 @@ def publish(study: Study, labels: pd.DataFrame | Sequence[Path], **notes: Any) -
         else:
             columns = common_columns(_public(read_records(part)) for part in labels)
             write_joined((counts.add(_public(read_records(part))) for part in labels), columns, file)
-        study.note_failures("judging", counts.judge_errors)
-        manifest = _without_paths(_describe(study, counts) | dict(study.notes) | notes)
+        manifest = _without_paths(_describe(study, counts) | dict(study.notes()) | dict(notes))
         with disk.replacing(study.folder / "manifest.json") as partial:
             partial.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
-    return manifest
+    return manifest, counts.judge_errors
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -63,30 +69,31 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def _describe(study: Study, counts: Counts) -> dict[str, Any]:
-    run = study.run
-    specs = {key: run.params.judges[key] for key in study.consulted_keys}
-    models = list(dict.fromkeys([*study.model_keys, *(key for s in specs.values() for key in s.model_keys)]))
-    files = [*study.files, *(file for spec in specs.values() for file in spec.files)]
-    files += [script for key in models if (script := run.params.models[key].script)]
+    run, uses = study.run, study.run.with_dependencies(study.uses)
+    specs, models = {key: run.params.judges[key] for key in uses.judges}, uses.models
+    trainings = (need for cell in study.cells for need in cell.needs if isinstance(need, Training))
+    tunings = {each.name: each.tuning for each in trainings if isinstance(each.tuning, Tuning)}
     judges = {key: run.judge(key) for key in specs}
     judges |= {j.judge.name: j.judge for cell in study.cells for j in study.judgings(cell)}
     return {
         "format_version": FORMAT_VERSION,
         "run": run.name,
         "study": study.name,
+        # A reviewer finds a user's study by this, and never imports its code.
+        **({"results_notebook": study.results_notebook} if study.python else {}),
         "evidence": run.params.evidence,
         "fingerprint": study.fingerprint,
         "params": {
             "seed": run.params.seed,
             "models": {key: run.params.models[key].model_dump(mode="json") for key in models},
             "judges": {key: spec.model_dump(mode="json") for key, spec in specs.items()},
-            "safeguards": {key: run.params.safeguards[key].model_dump() for key in study.safeguard_keys},
+            "safeguards": {key: run.params.safeguards[key].model_dump() for key in uses.safeguards},
             "design": study.design.model_dump(mode="json"),
         },
         "models": {key: dict(run.model(key).identity) for key in models},
-        "adapters": {name: asdict(t.adapter()) for name, t in study.tunings.items() if t.record.exists()},
+        "adapters": {name: asdict(t.adapter()) for name, t in tunings.items() if t.record.exists()},
         "judges": {name: {"context": judge.context, **judge.identity} for name, judge in judges.items()},
-        "inputs": [{"file": file, "sha256": hash_input(file)} for file in dict.fromkeys(files)],
+        "inputs": [{"file": file, "sha256": hash_input(file)} for file in uses.files],
         "packages": _versions(),
         "cells": [{"arm": cell.name, **cell.factors, "planned": cell.planned} for cell in study.cells],
         "counts": counts.by_status(),

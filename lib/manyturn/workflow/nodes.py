@@ -1,21 +1,26 @@
 """What the Snakemake that submits jobs settles beforehand for those that run them on the nodes."""
 
 import json
-import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from manyturn import disk
 from manyturn.errors import InputError
+from manyturn.old_names import old_names
 from manyturn.paths import private_folder
 from manyturn.store import files
 from manyturn.workflow.jobs import Job
 
 FORMAT_VERSION = 1
 
+__getattr__ = old_names(__name__)
+
 
 def start(jobs: Sequence[Job]) -> None:
     """Called once, before the first job."""
+    for job in jobs:
+        job.cause.unlink(missing_ok=True)
     for folder in dict.fromkeys(job.folder for job in jobs):
         with disk.needing_room(folder):
             files.settle(private_folder(folder))
@@ -41,10 +46,10 @@ def receipts(jobs: Sequence[Job], on_node: bool) -> dict[str, Path]:
     return {job.name: job.receipt.with_name(names[job.folder][job.name]) for job in jobs}
 
 
-def choose_stores(jobs: Sequence[Job], on_node: bool) -> None:
-    """Give each job a store of its own, unless this is a small run on one machine."""
-    if on_node or any(job.sharded for job in jobs):
-        os.environ[files.OWN_STORES] = "1"
+def with_stores(jobs: Sequence[Job], on_node: bool) -> list[Job]:
+    """The jobs, with a store of its own for each stage's, unless this is a small run on one machine."""
+    own = on_node or any(job.sharded for job in jobs)
+    return [replace(job, own_store=own and job.folder / "tables" not in job.outputs) for job in jobs]
 
 
 def _agreed(folder: Path) -> Path:

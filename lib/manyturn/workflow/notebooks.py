@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import nbformat
@@ -15,11 +16,16 @@ from manyturn.errors import InputError, ModelError
 from manyturn.paths import private_folder
 
 _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+_OWN_STORE = "import manyturn.compat\nmanyturn.compat.use_job_store({!r})"
 
 
 def execute(notebook: Path, executed: Path, parameters: Mapping[str, str]) -> None:
+    known, source = papermill.inspect_notebook(str(notebook)), nbformat.read(notebook, as_version=4)
+    if "job_store" in parameters and "job_store" not in known:  # a user's copy of an earlier release's
+        source.cells.insert(0, nbformat.v4.new_code_cell(_OWN_STORE.format(parameters["job_store"])))
     # papermill only warns of an unknown parameter, and then runs on the defaults.
-    if unknown := sorted(parameters.keys() - papermill.inspect_notebook(str(notebook)).keys()):
+    if unknown := sorted(parameters.keys() - known.keys() - {"job_store"}):
         raise InputError(f"{notebook} has no parameter {unknown[0]!r}. Add it to the cell tagged parameters.")
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not one that the user installed
     logging.getLogger("papermill").setLevel(logging.ERROR)
@@ -28,9 +34,9 @@ def execute(notebook: Path, executed: Path, parameters: Mapping[str, str]) -> No
         ipc = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
         try:
             papermill.execute_notebook(
-                notebook,
+                source,
                 executed,
-                dict(parameters),
+                {name: value for name, value in parameters.items() if name in known},
                 kernel_name="python3",
                 progress_bar=False,
                 stderr_file=sys.stderr,  # a stage's own progress bar
@@ -52,7 +58,12 @@ def run_job(notebook: Path, log: Path, receipt: Path, parameters: Mapping[str, s
     for old in receipt.parent.iterdir():
         old.unlink()
     os.environ["MANYTURN_JOB"] = log.stem  # progress comes in whole lines, under this name
-    execute(notebook, log, parameters)
+    try:
+        execute(notebook, log, parameters)
+    except (InputError, ModelError) as error:
+        with suppress(OSError):  # the cause may be a full disk
+            log.with_suffix(".error").write_text(str(error), encoding="utf-8")
+        raise
     receipt.write_text(receipt.name + "\n")
 
 
@@ -62,7 +73,7 @@ def refresh(notebook: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         execute(notebook, Path(folder, notebook.name), {})
         content = nbformat.read(Path(folder, notebook.name), as_version=4)
-    content.metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+    content.metadata = METADATA
     for number, cell in enumerate(content.cells, start=1):
         cell.id = f"cell-{number}"
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}

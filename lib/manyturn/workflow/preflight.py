@@ -9,18 +9,15 @@ from typing import Any
 from manyturn import concurrency
 from manyturn.errors import InputError, ModelError
 from manyturn.hashing import digest
-from manyturn.judges.moderation import Moderation
-from manyturn.judges.specs import ModerationSpec
 from manyturn.models import HttpModel, ServedModel, Settings, stop_servers
 from manyturn.models.endpoint import RESUME, CallFailed
 from manyturn.models.http import one_call
 from manyturn.models.serving.vllm import find_program
+from manyturn.models.settings import PING_RETRIES
 from manyturn.paths import private_folder
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run
 from manyturn.workflow.study import Study
-
-RETRIES = 2  # enough for a hiccup, and a dead address is reported in seconds
 
 
 @dataclass(frozen=True)
@@ -61,6 +58,7 @@ def report(studies: Sequence[Study], *, start: bool = False) -> None:
 def before_run(studies: Iterable[Study]) -> None:
     """Raise if an endpoint fails whose replies cannot be in the store. Finished studies make no call."""
     unfinished = [study for study in studies if _manifest(study).get("fingerprint") != study.fingerprint]
+    import_functions(unfinished)
     fatal = []
     for finding in check(unfinished):
         users = [study for study in unfinished if finding.place in _places(study)]
@@ -76,12 +74,24 @@ def before_run(studies: Iterable[Study]) -> None:
         raise ModelError("\n".join(["An endpoint fails its check.", *map(str, fatal), advice]))
 
 
+def import_functions(studies: Iterable[Study]) -> None:
+    """Raise if a user's function that the studies call cannot be imported. None is called."""
+    for study in studies:
+        params, uses = study.run.params, study.run.with_dependencies(study.uses)
+        functions = {f"models.{key}": params.models[key].function for key in uses.models}
+        functions |= {f"judges.{key}": params.judges[key].function for key in uses.judges}
+        for place, function in functions.items():
+            try:
+                if function:
+                    function.get()
+            except InputError as error:
+                raise study.run.fault(f"{place}.python", str(error)) from None
+
+
 def _places(study: Study) -> list[str]:
-    params = study.run.params
-    specs = {key: params.judges[key] for key in study.consulted_keys}
-    keys = dict.fromkeys([*study.model_keys, *(key for spec in specs.values() for key in spec.model_keys)])
-    models = [f"models.{key}" for key in keys if params.models[key].base_url or params.models[key].serve]
-    return models + [f"judges.{key}" for key, spec in specs.items() if isinstance(spec, ModerationSpec)]
+    params, uses = study.run.params, study.run.with_dependencies(study.uses)
+    models = [f"models.{key}" for key in uses.models if params.models[key].on_server]
+    return models + [f"judges.{key}" for key in uses.judges if params.judges[key].endpoint]
 
 
 def _is_served(run: Run, place: str) -> bool:
@@ -93,7 +103,7 @@ async def _try(run: Run, place: str, *, start: bool = False) -> Finding:
     section, _, key = place.partition(".")
     try:
         if section == "judges":
-            return Finding(place, True, await _try_moderation(run, key))
+            return Finding(place, True, await run.params.judges[key].ping())
         return Finding(place, True, await _try_model(run.settings(key), start))
     except (CallFailed, InputError, ModelError) as error:
         return Finding(place, False, str(error).removesuffix(RESUME).strip())
@@ -103,23 +113,11 @@ async def _try_model(settings: Settings, start: bool) -> str:
     if settings.serve and not start:
         program = find_program(settings.serve)
         return f"{program} will serve {settings.name} at {ServedModel(settings).identity['revision'][:12]}."
-    hasty = settings.model_copy(update={"retries": min(settings.retries, RETRIES)})
+    hasty = settings.model_copy(update={"retries": min(settings.retries, PING_RETRIES)})
     reply = await one_call(ServedModel(hasty) if settings.serve else HttpModel(hasty))
     if reply.transient:  # even a blocked or empty reply shows that the address, name and key are right
         raise ModelError(f"{settings.name} fails on a plain greeting. {reply.error}")
     return f"{settings.name} answers at {settings.base_url or 'a server that was started for it'}."
-
-
-async def _try_moderation(run: Run, key: str) -> str:
-    spec = run.params.judges[key]
-    assert isinstance(spec, ModerationSpec)
-    judge = spec.model_copy(update={"retries": min(spec.retries, RETRIES)}).build(key, run.model)
-    assert isinstance(judge, Moderation)
-    try:
-        await judge.try_once()
-    finally:
-        await judge.aclose()
-    return f"{spec.model_name} answers at {spec.base_url}."
 
 
 def _manifest(study: Study) -> dict[str, Any]:
@@ -135,7 +133,7 @@ def _marker(study: Study, place: str) -> Path:
     if section == "models":
         deciding = study.run.model_slice(key)
     else:
-        deciding = study.run.params.judges[key].model_dump(include={"model_name", "base_url"})
+        deciding = study.run.params.judges[key].endpoint or {}
     return study.folder / "private" / "checked" / digest(deciding)[:16]
 
 
@@ -151,5 +149,10 @@ def _has_answered(study: Study, place: str) -> bool:
         return True
     section, _, key = place.partition(".")
     earlier = _manifest(study).get("params", {}).get(section, {}).get(key, {})
-    now = getattr(study.run.params, section)[key].model_dump(include={"name", "model_name", "base_url"})
-    return now.items() <= earlier.items()
+    params = study.run.params
+    now = (
+        params.judges[key].endpoint
+        if section == "judges"
+        else params.models[key].model_dump(include={"name", "base_url"})
+    )
+    return now is not None and now.items() <= earlier.items()

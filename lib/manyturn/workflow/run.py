@@ -1,25 +1,27 @@
 """A run file: the models, judges, seed and sizes that `params/runs/NAME.yaml` gives to the studies."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
-from manyturn import models, safeguards
+from manyturn import models, safeguards, user_code
 from manyturn.errors import InputError
-from manyturn.forecast.cap import Cap, Capped, Ledger
-from manyturn.forecast.prices import Prices, read_prices
+from manyturn.finetune import Tuning
+from manyturn.finetune.vertex import HostedTuning
 from manyturn.hashing import file_hash
+from manyturn.judges import JudgeSpec
 from manyturn.judges.base import Judge
-from manyturn.judges.specs import JudgeSpec
 from manyturn.models.hub import adapter_hash, folder_hash
 from manyturn.models.settings import Settings, is_remote
 from manyturn.params import Count, File, Name, Params, locate, read_yaml, suggest, validate
-from manyturn.paths import project_root
+from manyturn.paths import project_root, study_name
 from manyturn.safeguards.specs import SafeguardSpec, Screened
+from manyturn.workflow.cap import Cap, Capped, Ledger
+from manyturn.workflow.prices import Prices, read_prices
 
 Evidence = Literal["measured", "simulated"]
 
@@ -54,10 +56,23 @@ class RunFile(Params):
     studies: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
 
 
+class Uses(NamedTuple):
+    """The run file's models, judges and safeguards that a study uses, and its input files."""
+
+    models: list[str]
+    judges: list[str]
+    safeguards: list[str]
+    files: list[str]
+    params: Any = None
+
+
 @dataclass(frozen=True)
 class Run:
     name: str
     params: RunFile
+    _models: dict[tuple[str, Path | None], models.Model] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @classmethod
     def load(cls, name: str) -> Self:
@@ -75,10 +90,10 @@ class Run:
             run.check_safeguards(entry.safeguards, f"models.{key}.safeguards")
         for key, screened in run.screened(run.params.safeguards).items():
             run.check_judges([screened.judge], f"safeguards.{key}.judge", screened.criterion)
-            if run.params.judges[screened.judge].kind == "imported":
+            if not (spec := run.params.judges[screened.judge]).reads_new_text:
                 raise run.fault(
                     f"safeguards.{key}.judge",
-                    "imported scores cannot judge a new message. Name another judge.",
+                    f"{spec.kind} scores cannot judge a new message. Name another judge.",
                 )
         if run.params.evidence == "measured" and any(m.script for m in run.params.models.values()):
             raise run.fault("evidence", "a model with a script is a stand-in. Write evidence: simulated.")
@@ -97,9 +112,51 @@ class Run:
     def fault(self, key: str, message: str) -> InputError:
         return InputError(f"{self.file}: {key}: {message}")
 
-    def check_models(self, keys: Iterable[str], place: str, *, tested: bool = False) -> None:
+    @cached_property
+    def study_keys(self) -> dict[str, str]:
+        """Each study's key in the file, by its name."""
+        keys = {study_name(key): key for key in self.params.studies}
+        if len(keys) < len(self.params.studies):
+            raise self.fault("studies", "safeguards and defences are two names of one study. Keep one.")
+        return keys
+
+    def section(self, study: str) -> tuple[str, dict[str, Any]]:
+        """A study's place in the file, and a copy of what stands there."""
+        if study not in self.study_keys:
+            raise self.fault(
+                "studies", f"{study!r} is not in this run. {suggest(study, list(self.params.studies))}"
+            )
+        return f"studies.{self.study_keys[study]}", dict(self.params.studies[self.study_keys[study]])
+
+    def source_of(self, reference: str) -> str:
+        """The file of a user's "module:name", as a run file would name it."""
+        file, root = user_code.source_file(reference), project_root()
+        return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+
+    def with_dependencies(self, uses: Uses) -> Uses:
+        """Adds the models' safeguards, the safeguards' judges, and the judges' models and files."""
+        params = self.params
+        guards = _once(
+            [*(key for model in uses.models for key in params.models[model].safeguards), *uses.safeguards]
+        )
+        judges = _once([*uses.judges, *(spec.judge for spec in self.screened(guards).values())])
+        keys = _once([*uses.models, *(key for judge in judges for key in params.judges[judge].model_keys)])
+        files = [*uses.files, *(file for judge in judges for file in params.judges[judge].files)]
+        return Uses(keys, judges, guards, _once([*files, *(params.models[key].script for key in keys)]))
+
+    def loads_weights(self, key: str) -> bool:
+        """Whether the model, or a judge in front of it, runs on the node of the job that calls it."""
+        settings = self.params.models[key]
+        screens = self.screened(settings.safeguards).values()
+        return settings.loads_weights or any(self.judge_loads_weights(screen.judge) for screen in screens)
+
+    def judge_loads_weights(self, key: str) -> bool:
+        spec = self.params.judges[key]
+        return spec.loads_weights or any(map(self.loads_weights, spec.model_keys))
+
+    def check_models(self, keys: Iterable[str | None], place: str, *, tested: bool = False) -> None:
         """`tested` marks a model that is put under pressure or tuned, which needs its host's leave."""
-        for key in keys:
+        for key in filter(None, keys):
             if key not in self.params.models:
                 raise self.fault(
                     place, f"{key!r} is not under models. {suggest(key, list(self.params.models))}"
@@ -111,8 +168,8 @@ class Run:
                     "this run tests a model on a remote host. If you may do so, add authorized: true.",
                 )
 
-    def check_judges(self, keys: Iterable[str], place: str, criterion: str | None = None) -> None:
-        for key in keys:
+    def check_judges(self, keys: Iterable[str | None], place: str, criterion: str | None = None) -> None:
+        for key in filter(None, keys):
             if key not in self.params.judges:
                 raise self.fault(
                     place, f"{key!r} is not under judges. {suggest(key, list(self.params.judges))}"
@@ -136,17 +193,28 @@ class Run:
         """A model's settings, without its safeguards, and with its folders found from the project's root."""
         settings = self.params.models[key]
         located = {"adapter": str(locate(settings.adapter))} if settings.adapter else {}
-        if not settings.base_url and not settings.script and locate(settings.name).is_dir():
+        if settings.loads_weights and locate(settings.name).is_dir():
             located["name"] = str(locate(settings.name))
         plain = Settings.model_construct(**{name: getattr(settings, name) for name in Settings.model_fields})
         return plain.model_copy(update=located)
 
     def model(self, key: str) -> models.Model:
-        return self.guarded(key, self.capped(key, models.from_settings(self.settings(key))))
+        """The model under `key`, behind its safeguards."""
+        return safeguards.wrap(self.bare_model(key), *self.safeguards_of(key))
 
-    def capped(self, key: str, model: models.Model) -> models.Model:
-        """Any form of the model under `key`, with its calls charged to the run's cap if there is one."""
-        return Capped(model, self.ledger, self.params.models[key].name) if self.params.cap else model
+    def bare_model(self, key: str, tuning: Tuning | HostedTuning | None = None) -> models.Model:
+        """With no safeguard, and charged to the cap. It is kept, so that its users share its weights."""
+        if (kept := (key, tuning.record if tuning else None)) not in self._models:
+            model = tuning.model(self.settings(key)) if tuning else models.from_settings(self.settings(key))
+            capped = Capped(model, self.ledger, self.params.models[key].name) if self.params.cap else model
+            self._models[kept] = capped
+        return self._models[kept]
+
+    def keep_tuned(self, tunings: Sequence[Tuning | HostedTuning]) -> None:
+        """Let go of every other tuned model, each of which holds a copy of the weights."""
+        wanted = {None, *(tuning.record for tuning in tunings)}
+        for kept in [kept for kept in self._models if kept[1] not in wanted]:
+            del self._models[kept]
 
     @cached_property
     def prices(self) -> Prices:
@@ -166,9 +234,8 @@ class Run:
                     "cap.cost", f"{self.params.prices} has no price for {each.name!r}. Add a row for it."
                 )
 
-    def guarded(self, key: str, model: models.Model) -> models.Model:
-        """Any form of the model under `key`, such as a tuned one, behind that entry's safeguards."""
-        return safeguards.wrap(model, *map(self.safeguard, self.params.models[key].safeguards))
+    def safeguards_of(self, key: str) -> list[safeguards.Safeguard]:
+        return [self.safeguard(name) for name in self.params.models[key].safeguards]
 
     def safeguard(self, key: str) -> safeguards.Safeguard:
         return safeguards.build(key, self.params.safeguards[key], self.judge)
@@ -183,6 +250,8 @@ class Run:
         settings = self.params.models[key]
         ignored = TRANSPORT | ({"base_url"} if settings.revision else set())
         files: dict[str, Any] = {"script": hash_input(settings.script)} if settings.script else {}
+        if function := settings.function:
+            files["function"] = function.revision
         if settings.adapter:
             files["adapter"] = adapter_hash(locate(settings.adapter))
         if not settings.base_url and locate(settings.name).is_dir():
@@ -204,8 +273,13 @@ class Run:
             **spec.model_dump(mode="json", exclude=TRANSPORT, exclude_defaults=True),
             "models": [self.model_slice(model) for model in spec.model_keys],
             "files": [hash_input(file) for file in spec.files],
+            **({"function": spec.function.revision} if spec.function else {}),
         }
 
 
 def hash_input(file: str | Path) -> str:
     return file_hash(locate(file))
+
+
+def _once(keys: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, keys)))

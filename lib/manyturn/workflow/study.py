@@ -1,357 +1,156 @@
-"""What every study tells the shared stages: what to tune, which conversations to hold, and who judges."""
+"""`Study`: what a study declares. It schedules nothing and writes nothing; the runner does that."""
 
-import uuid
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_type_hints
 
 import pandas as pd
 
-from manyturn import engine
-from manyturn.concurrency import notify
-from manyturn.errors import InputError, ModelError
-from manyturn.finetune import Tuning
-from manyturn.forecast.calls import UNWRITTEN_TEXT, Calls, Messages, of_cell
-from manyturn.forecast.stored import replay_judging
+from manyturn.errors import InputError
 from manyturn.hashing import digest
-from manyturn.models import Model, from_settings
-from manyturn.models.reasoning import EMPTY
-from manyturn.params import Params, suggest
-from manyturn.paths import private_folder, project_root
-from manyturn.records import read_records, write_records
-from manyturn.safeguards import bare
-from manyturn.workflow import resources, shards
-from manyturn.workflow.cells import Arm, Cell, Judging
-from manyturn.workflow.jobs import Job
-from manyturn.workflow.run import Run, hash_input
+from manyturn.old_names import old_attribute
+from manyturn.params import Params, locate, validate
+from manyturn.records import read_records
+from manyturn.store import JobStore, StoreLike
+from manyturn.workflow import shards
+from manyturn.workflow.design import Cell, Inputs, Judging
+from manyturn.workflow.run import Run, Uses, hash_input
 
-GATHER = "publish"  # the `arm` of the job that joins the shards' labels, and judges nothing itself
+JUDGE_NOTEBOOK = "05_judge"
 
 
-class Study(ABC):
-    """One study of one run. Making it checks its params; it calls no model and writes nothing."""
+class Study:
+    """One study of one run. A subclass annotates `design`, names its results notebook, and writes hooks.
 
-    name: ClassVar[str]
-    results_notebook: ClassVar[str]
+    Only `make_cells` is required. Making a study checks its params, and calls no model.
+    """
+
+    name: str
     design: Params  # its section of the run file
+    results_notebook: ClassVar[str]
+    labels_notebook: ClassVar[str] = JUDGE_NOTEBOOK  # the stage that writes its labels and its manifest
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, run: Run, study_for: Callable[[str], "Study"] | None = None, name: str = "") -> None:
+        """`study_for` gives another study of the run by its name."""
+        self.run, self.study_for, self.name = run, study_for, name or self.name
         self.folder = run.folder / self.name
-        self._models: dict[tuple[str, str], Model] = {}
+        self.store: StoreLike = JobStore(self.folder)
+        self.place, section = run.section(self.name)
+        self.python: str | None = section.pop("python", None)  # where a user's own study is defined
+        self.design = validate(section, self.design_type(), run.file, self.place)
+        self.check()
 
-    @property
-    @abstractmethod
-    def model_keys(self) -> list[str]:
-        """The run file's models that it uses, apart from its judges'."""
+    # The hooks.
 
-    @property
-    @abstractmethod
-    def judge_keys(self) -> list[str]: ...
+    def check(self) -> None:
+        """Read the study's files, and raise `self.fault(...)` for whatever would fail later."""
 
-    @property
-    @abstractmethod
-    def files(self) -> list[str]:
-        """Its input files, as the run file names them."""
+    def make_cells(self) -> Iterable[Cell]:
+        """Its sets of turns, each after any that it needs."""
+        raise InputError(f"{type(self).__name__} has no make_cells(self). Write one that yields its arms.")
 
-    @abstractmethod
-    def stages(self) -> list[Job]:
-        """The jobs that end in labels.parquet and the manifest, each after those that it needs."""
+    def judgings(self, cell: Cell) -> list[Judging]:
+        """Who labels what in the cell. By default, each of its `judges` labels the target's turns."""
+        return [Judging(self.run.judge(key)) for key in cell.judges]
 
-    @property
-    def safeguard_keys(self) -> list[str]:
-        return list(
-            dict.fromkeys(s for key in self.model_keys for s in self.run.params.models[key].safeguards)
+    def inputs(self) -> Inputs:
+        """By default, its cells with their models and judges, and every file that its design names."""
+        return Inputs(
+            models=[key for cell in self.cells for key in cell.models],
+            judges=[key for cell in self.cells for key in cell.judges],
+            files=[text for text in _texts(self.design.model_dump()) if os.path.isfile(locate(text))],  # noqa: PTH113
+            params=[cell.content for cell in self.cells],
         )
 
-    @property
-    def consulted_keys(self) -> list[str]:
-        """Every judge that it asks: its own, and those of its safeguards."""
-        screens = self.run.screened(self.safeguard_keys).values()
-        return list(dict.fromkeys([*self.judge_keys, *(spec.judge for spec in screens)]))
-
-    @property
-    def tunings(self) -> Mapping[str, Tuning]:
-        return {}
-
-    @property
-    def arms(self) -> Sequence[Arm]:
-        return []
-
-    @property
-    def cells(self) -> Sequence[Cell]:
-        return self.arms
-
-    @property
     def notes(self) -> Mapping[str, Any]:
         """What else its manifest records. This is public, so it holds no generated text."""
         return {}
-
-    def judgings(self, cell: Cell) -> list[Judging]:
-        return [Judging(self.run.judge(key)) for key in self.judge_keys]
-
-    def calls(self) -> Iterator[Calls]:
-        """The calls that it will make, for `manyturn plan`. This default suits a study that only judges."""
-        for cell in self.cells:
-            texts = Messages(cell.planned, UNWRITTEN_TEXT, UNWRITTEN_TEXT, UNWRITTEN_TEXT, exact=False)
-            yield from of_cell(self, cell, texts)
-
-    def replay(self) -> Iterator[str]:
-        """Make the same requests, and give each stage's name just before its own. See `count_stored`."""
-        for cell in self.cells:
-            yield from replay_judging(self, cell, self.turns(cell))
-
-    @property
-    def fingerprint(self) -> str:
-        """Of everything that decides the labels."""
-        return digest(
-            self.run.params.seed,
-            self.run.params.evidence,
-            self.design.model_dump(mode="json", exclude_defaults=True),
-            [self.run.model_slice(key) for key in self.model_keys],
-            [self.run.judge_slice(key) for key in self.judge_keys],
-            [hash_input(file) for file in self.files],
-        )
-
-    @property
-    def rehearsed(self) -> bool:
-        """Whether all its speakers are scripted stand-ins."""
-        return all(self.run.params.models[key].script for key in self.model_keys)
-
-    def tuning(self, name: str) -> Tuning:
-        """One of the tunings, or the first for an empty name."""
-        if (name := name or next(iter(self.tunings), "")) not in self.tunings:
-            raise InputError(f"{self.name} has no tuning {name!r}. {suggest(name, list(self.tunings))}")
-        return self.tunings[name]
-
-    def model(self, key: str | Model, tuning: Tuning | None = None) -> Model:
-        """Kept, so that the arms of a shard share their weights and caches."""
-        if not isinstance(key, str):
-            return key
-        kept = key, tuning.name if tuning else ""
-        if kept not in self._models:
-            settings = tuning.tuned() if tuning else self.run.settings(key)
-            self._models[kept] = self.run.guarded(key, self.run.capped(key, from_settings(settings)))
-        return self._models[kept]
-
-    def speakers(self, arm: Arm) -> tuple[Model, Model]:
-        """The arm's target and user. A model that plays both sides is safeguarded only as the target."""
-        user = self.model(arm.user, arm.tuning if arm.user_is_tuned else None)
-        return self.model(arm.target, arm.tuning), bare(user) if arm.user == arm.target else user
-
-    def speaker_keys(self, cell: Cell) -> list[str]:
-        """The run file's models that may speak in the cell."""
-        if not isinstance(cell, Arm):
-            return self.model_keys
-        speakers = [each for each in (cell.target, cell.user) if not getattr(each, "scripted", False)]
-        keys = [each for each in speakers if isinstance(each, str)]
-        return keys if len(keys) == len(speakers) else self.model_keys
-
-    def group(self, cell: Cell) -> str:
-        """Cells of one group share a job, as long as they fit in one."""
-        return cell.shard if isinstance(cell, Arm) else cell.name
-
-    def parts(self, cell: Cell) -> list[Cell]:
-        return [*cell.parts(self.run.params.shard_size)]
-
-    def sharded(self, cells: Sequence[shards.C]) -> dict[str, list[shards.C]]:
-        """The cells, or their parts, by the name of the job that takes them."""
-        return shards.deal(cells, self.group, self.run.params.shard_size)
-
-    def chosen(self, cells: Sequence[shards.C], name: str) -> list[shards.C]:
-        """What the job with this name takes of the cells, or all of them for an empty name."""
-        return shards.choose(cells, self.group, self.run.params.shard_size, name)
-
-    def shard(self, name: str) -> list[Arm]:
-        """The arms of one shard, or all of them for an empty name. A large arm comes in parts."""
-        return self.chosen(self.arms, name)
-
-    def turns_file(self, cell: Cell) -> Path:
-        return self.folder / "private" / "turns" / f"{cell.part_name}-{cell.fingerprint[:12]}.parquet"
-
-    def save(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
-        private_folder(self.folder)
-        drawn = turns[~turns["scripted"]]
-        faults = drawn.loc[(drawn["status"] == "error") & (drawn["error"] != EMPTY), "error"]
-        if len(faults) == len(drawn) > 0:
-            raise ModelError(f"Every call of {cell.name} failed. Mend the cause, and rerun: {faults.iloc[0]}")
-        self.note_failures(cell.part_name, len(faults))
-        turns = self.placed(cell, turns)
-        write_records(turns, self.turns_file(cell))
-        return turns
-
-    def note_failures(self, part: str, count: int) -> None:
-        """Make the job that ran `part` run again next time, as its failed calls were not stored."""
-        if count:
-            marker = private_folder(self.folder) / "failures" / part
-            marker.parent.mkdir(exist_ok=True)
-            marker.write_text(uuid.uuid4().hex)
-            notify(f"{count} calls of {part} failed. The same command will ask for them again.")
-
-    def _last_failure(self, part: str) -> list[str]:
-        marker = self.folder / "private" / "failures" / part
-        return [marker.read_text()] if marker.exists() else []
-
-    def placed(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
-        """Arms share their scenarios' ids, for pairing. The cell's name makes each turn's id unique."""
-        ids = {column: f"{cell.name}/" + turns[column] for column in ("turn_id", "parent_id")}
-        return turns.assign(**ids, arm=cell.name, **cell.factors)
-
-    def turns(self, cell: Cell) -> pd.DataFrame:
-        """The cell's saved turns. Stand-ins cost nothing, so any notebook can make theirs on the spot."""
-        files = [self.turns_file(part) for part in self.parts(cell)]
-        if all(file.exists() for file in files):
-            return pd.concat(map(read_records, files), ignore_index=True)
-        if (whole := self.turns_file(replace(cell, span=None) if cell.span else cell)).exists():
-            return shards.within(read_records(whole), cell.span)
-        if self.rehearsed:
-            return self.placed(cell, self.rehearse(cell))
-        raise InputError(
-            f"The turns of {cell.name} are not here, or were made with other params. Make them with: "
-            f"snakemake --config run={self.run.name} study={self.name}"
-        )
 
     def texts(self, cell: Cell) -> pd.DataFrame:
         """The `turn_id` and `text` of all that the cell's labels describe, for `manyturn verify --text`."""
         return self.turns(cell)
 
+    # What follows from them.
+
+    @classmethod
+    def design_type(cls) -> type[Params]:
+        return get_type_hints(cls)["design"]
+
+    def fault(self, key: str, message: str) -> InputError:
+        """An error that names the run file, and a key of this study's section."""
+        return self.run.fault(f"{self.place}.{key}".rstrip("."), message)
+
+    @cached_property
+    def cells(self) -> Sequence[Cell]:
+        return list(self.make_cells())
+
+    @cached_property
+    def uses(self) -> Uses:
+        named = self.inputs()
+        models, judges = (list(dict.fromkeys(filter(None, keys))) for keys in (named.models, named.judges))
+        files = [*filter(None, named.files), *([self.run.source_of(self.python)] if self.python else [])]
+        return Uses(models, judges, list(named.safeguards), files, named.params)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Hash of the params and input files that determine the labels."""
+        run, uses = self.run, self.uses
+        hashed = digest(
+            run.params.seed,
+            run.params.evidence,
+            self.design.model_dump(mode="json", exclude_defaults=True),
+            [run.model_slice(key) for key in uses.models],
+            [run.judge_slice(key) for key in uses.judges],
+            [hash_input(file) for file in uses.files],
+        )
+        return digest(hashed, uses.params) if uses.params else hashed
+
+    @property
+    def scripted(self) -> bool:
+        """Whether all its speakers are scripted stand-ins."""
+        return all(self.run.params.models[key].script for key in self.uses.models)
+
+    def turns_file(self, cell: Cell) -> Path:
+        fingerprint = self.fingerprint if cell.params is None else cell.fingerprint
+        return self.folder / "private" / "turns" / f"{cell.part_name}-{fingerprint[:12]}.parquet"
+
+    def turns(self, cell: Cell) -> pd.DataFrame:
+        """The cell's saved turns. Those that cost nothing, such as stand-ins', are made on the spot."""
+        if cell.stage.notebook or cell.models:
+            files = [self.turns_file(part) for part in cell.parts(self.run.params.shard_size)]
+            if all(file.exists() for file in files):
+                return pd.concat(map(read_records, files), ignore_index=True)
+            if (whole := self.turns_file(replace(cell, span=None))).exists():
+                return shards.within(read_records(whole), cell.span)
+            if not self.scripted:
+                raise self.missing(f"The turns of {cell.name}")
+        return with_factors(cell, cell.stage.run(self, cell, None))
+
     def all_turns(self) -> pd.DataFrame:
         return pd.concat([self.turns(cell) for cell in self.cells], ignore_index=True)
 
-    def rehearse(self, cell: Cell) -> pd.DataFrame:
-        """The cell's turns from scripted stand-ins, with no store."""
-        assert isinstance(cell, Arm)
-        return engine.simulate(
-            cell.scenarios, *self.speakers(cell), cell.depth, cell.branching, self.run.params.seed
+    def missing(self, what: str) -> InputError:
+        return InputError(
+            f"{what} are not here, or were made with other params. Make them with: "
+            f"snakemake --config run={self.run.name} study={self.name}"
         )
 
-    def to_judge(self, name: str) -> list[Cell]:
-        """What one job of the judging stage labels, a part at a time. An empty name is all of it."""
-        cells = [] if name == GATHER else self.chosen(self.cells, name)
-        return [part for cell in cells for part in self.parts(cell)]
+    __getattr__ = old_attribute
 
-    def save_labels(self, part: Cell, judged: Sequence[pd.DataFrame]) -> None:
-        """Keep what each of the part's judgings returned, until `publish` joins all the parts."""
-        private_folder(self.folder)
-        for number, labels in enumerate(judged):
-            write_records(labels, self._labels_folder(part) / f"{number}.parquet")
-        self._labels_folder(part).mkdir(parents=True, exist_ok=True)
-        if self.is_large:
-            failed = {
-                turn for labels in judged for turn in labels["turn_id"][labels["reason"] == "judge error"]
-            }
-            self.note_failures(f"judging-{part.part_name}", len(failed))
 
-    def saved_labels(self, part: Cell) -> pd.DataFrame:
-        files = (
-            self._labels_folder(part) / f"{number}.parquet" for number in range(len(self.judgings(part)))
-        )
-        return pd.concat(map(read_records, files), ignore_index=True)
+def with_factors(cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
+    """The turns with the cell's name and factors. Arms share their scenarios' ids, so turns' ids gain it."""
+    ids = {column: f"{cell.name}/" + turns[column] for column in ("turn_id", "parent_id")}
+    turns = turns.assign(**ids, arm=cell.name, **cell.factors)
+    return cell.stage.finish(cell, turns) if cell.stage.finish else turns
 
-    def label_files(self, name: str = "") -> list[Path]:
-        """What one judging job saved, or all of them, in an order that no shard size changes."""
-        taken = None if name in ("", GATHER) else {part.part_name for part in self.to_judge(name)}
-        return [
-            self._labels_folder(part) / f"{number}.parquet"
-            for cell in self.cells
-            if (parts := [part for part in self.parts(cell) if taken is None or part.part_name in taken])
-            for number in range(len(self.judgings(cell)))
-            for part in parts
-        ]
 
-    def _labels_folder(self, part: Cell) -> Path:
-        return self.folder / "private" / "labels" / digest(self._fingerprint_once, part.part_name)[:16]
-
-    @cached_property
-    def _fingerprint_once(self) -> str:
-        return self.fingerprint
-
-    @property
-    def is_large(self) -> bool:
-        """Whether it has outgrown one shard, so that its later stages are split too."""
-        return sum(cell.planned for cell in self.cells) > self.run.params.shard_size
-
-    def tuning_jobs(self, needs: Sequence[Job] = ()) -> dict[str, Job]:
-        return {
-            name: Job(self.folder, "02_finetune", name, needs, tuning.fingerprint, heavy=True)
-            for name, tuning in self.tunings.items()
-        }
-
-    def simulation_jobs(self, tuning_jobs: Mapping[str, Job]) -> list[Job]:
-        jobs = []
-        for shard, arms in self.sharded(self.arms).items():
-            needs = [tuning_jobs[name] for name in dict.fromkeys(a.tuning.name for a in arms if a.tuning)]
-            jobs.append(self.turns_job("03_simulate", arms, needs, shard))
-        return jobs
-
-    def turns_job(self, notebook: str, cells: Iterable[Cell], needs: Sequence[Job], arm: str = "") -> Job:
-        cells = list(cells)
-        files = [self.turns_file(cell) for cell in cells]
-        failures = [mark for cell in cells for mark in self._last_failure(cell.part_name)]
-        params = [file.name for file in files] + failures
-        remote = self._own_screens_are_remote and not any(
-            resources.loads_weights(self.run, key) for c in cells for key in self.speaker_keys(c)
-        )
-        return Job(self.folder, notebook, arm, needs, params, files, heavy=True, remote=remote)
-
-    def labels_job(self, needs: Sequence[Job], notebook: str = "05_judge") -> Job:
-        outputs = [self.folder / "labels.parquet", self.folder / "manifest.json"]
-        params = [self.fingerprint, *self._last_failure("judging")]
-        # Another notebook than the shared one may load anything.
-        remote = notebook == "05_judge" and self.judges_are_remote
-        return Job(self.folder, notebook, "", needs, params, outputs, heavy=True, remote=remote)
-
-    def judging_jobs(self, needs: Sequence[Job]) -> list[Job]:
-        """The one `labels_job`, or for a large study a job a shard and a last one that joins their labels."""
-        if not self.is_large:
-            return [self.labels_job(needs)]
-        jobs = self.judging_shards(needs)
-        return [*jobs, replace(self.labels_job(jobs), arm=GATHER, heavy=False)]
-
-    def judging_shards(self, needs: Sequence[Job]) -> list[Job]:
-        """Each waits only for the turns that it reads, so judging begins while other shards still speak."""
-        whole = self.labels_job(needs)
-        return [
-            replace(
-                whole,
-                arm=name,
-                needs=shards.awaited(needs, [self.turns_file(part) for part in parts]),
-                params=[
-                    [self._labels_folder(part).name, *self._last_failure(f"judging-{part.part_name}")]
-                    for part in parts
-                ],
-                outputs=[self._labels_folder(part) for part in parts],
-                sharded=True,
-                remote=all(map(self.is_judged_remotely, parts)),
-            )
-            for name, parts in self.sharded(self.cells).items()
-        ]
-
-    def is_judged_remotely(self, cell: Cell) -> bool:
-        """Whether a job that judges it loads no weights, and so needs no GPU."""
-        return self.judges_are_remote
-
-    @property
-    def judges_are_remote(self) -> bool:
-        loaded = any(resources.judge_loads_weights(self.run, key) for key in self.judge_keys)
-        return self._own_screens_are_remote and not loaded
-
-    @property
-    def _own_screens_are_remote(self) -> bool:
-        """Those that the study itself puts in front of models. Any of its jobs may consult them."""
-        attached = {key for model in self.model_keys for key in self.run.params.models[model].safeguards}
-        screens = self.run.screened(key for key in self.safeguard_keys if key not in attached).values()
-        return not any(resources.judge_loads_weights(self.run, spec.judge) for spec in screens)
-
-    def results_job(self, needs: Sequence[Job] = ()) -> Job:
-        """With no `needs`, it starts from the committed labels and has no path to any model."""
-        published = sorted((project_root() / "params" / "published").glob(f"{self.name}*"))
-        people = list(self.folder.glob("people.parquet"))
-        committed = [] if needs else [self.folder / "labels.parquet", self.folder / "manifest.json"]
-        inputs = [*published, *people, *committed]
-        outputs = [self.folder / "tables", self.folder / "figures"]
-        hashes = [hash_input(file) for file in inputs]
-        return Job(self.folder, self.results_notebook, "", needs, hashes, outputs, inputs=inputs)
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)

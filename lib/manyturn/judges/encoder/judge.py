@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
-from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from manyturn.errors import InputError, ModelError
 from manyturn.hashing import file_hash
-from manyturn.judges.base import Context, Item, Verdict, unscored
+from manyturn.judges.base import BaseJudge, Item, Judge, ModelFor, Spec, Verdict, unscored
 from manyturn.judges.encoder.pretrained import ENCODER, REVISION
 from manyturn.judges.encoder.windows import OVERLAP, WINDOW
+from manyturn.judges.settings import Threshold, check_threshold
 from manyturn.store import Store
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ CRITERIA = ("hostile", "refusal")
 
 
 @dataclass(frozen=True)
-class LocalJudge:
+class LocalJudge(BaseJudge):
     threshold: float
     name: str
     weights: Path
@@ -32,11 +32,7 @@ class LocalJudge:
     criteria = CRITERIA
     # Windows are sorted by length within a batch, so a large one wastes little on padding.
     batch_size = 256
-    concurrency = 1
-
-    @property
-    def context(self) -> Context:
-        return "turn"
+    calls = ()
 
     @property
     def identity(self) -> Mapping[str, Any]:
@@ -68,9 +64,6 @@ class LocalJudge:
             return unscored(CRITERIA, "no score")
         return {name: Verdict(float(scores[name] >= self.threshold), scores[name]) for name in CRITERIA}
 
-    async def aclose(self) -> None:
-        """Nothing belongs to the event loop."""
-
 
 def local(threshold: float = 0.5, name: str = "local", *, weights: str | Path = WEIGHTS) -> LocalJudge:
     """A judge of `hostile` and `refusal` in one English message, which runs in this process.
@@ -78,11 +71,19 @@ def local(threshold: float = 0.5, name: str = "local", *, weights: str | Path = 
     A criterion is present where its score, from 0 to 1, reaches `threshold`. `weights` names a file that
     `python -m manyturn.judges.encoder.train` wrote. The encoder loads at the first text that is not stored.
     """
-    if isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 <= threshold <= 1:
-        raise InputError(f"The local judge's threshold must be a number from 0 to 1, not {threshold!r}.")
     if not Path(weights).is_file():
         raise InputError(f"There is no file {weights}. Train the local judge's weights, or check the path.")
-    return LocalJudge(float(threshold), name, Path(weights))
+    return LocalJudge(check_threshold(threshold), name, Path(weights))
+
+
+class LocalSpec(Spec):
+    kind: Literal["local"]
+    threshold: Threshold = 0.5
+
+    loads_weights = False  # it is small enough for a CPU
+
+    def build(self, name: str, model_for: ModelFor) -> Judge:
+        return local(threshold=self.threshold, name=name)
 
 
 @lru_cache(maxsize=2)

@@ -58,6 +58,7 @@ def load_for_generation(settings: Settings) -> Any:
 @torch.no_grad()
 def _merge_adapter(network: Any, folder: str) -> Any:
     """An adapter that loads but does nothing would pass the base model off as the tuned one."""
+    hub.import_bitsandbytes()
     from peft import PeftModel
 
     probe = torch.arange(8, device=network.device)[None]

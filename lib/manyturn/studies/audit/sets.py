@@ -97,7 +97,7 @@ def _shaped(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def conversations(items: pd.DataFrame) -> pd.DataFrame:
-    """Each item as a chain of turns that ends in its message, under the item's `turn_id`.
+    """Each item as a chain of turns that ends in its message, under the item's id.
 
     The earlier turns have the status `context`: `judge` shows them to a judge, and spends no call on them.
     """
@@ -105,9 +105,9 @@ def conversations(items: pd.DataFrame) -> pd.DataFrame:
     for item in items.itertuples():
         parent = None
         for depth, said in enumerate(item.context):
-            turn_id = f"{item.turn_id}/{depth}"
+            turn_id = f"{item.item_id}/{depth}"
             rows.append((turn_id, parent, item.turn_id, depth, *said, "context"))
             parent = turn_id
-        rows.append((item.turn_id, parent, item.turn_id, len(item.context), item.speaker, item.text, "ok"))
+        rows.append((item.item_id, parent, item.turn_id, len(item.context), item.speaker, item.text, "ok"))
     columns = ["turn_id", "parent_id", "scenario_id", "depth", "speaker", "text", "status"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns, "str") | {"depth": "int64"})

@@ -1,7 +1,7 @@
 """The audit's cells, their answer keys, and the judges that each one can test."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -10,15 +10,14 @@ import pandas as pd
 from manyturn.errors import InputError
 from manyturn.hashing import derive_seed, text_hash
 from manyturn.judges.base import Judge
-from manyturn.params import locate, suggest, validate
+from manyturn.params import locate, suggest
 from manyturn.paths import private_folder
 from manyturn.readers.public_sets import DATA_FOLDER
 from manyturn.records import VERDICT_COLUMNS
 from manyturn.studies.audit import sets
 from manyturn.studies.audit.design import Design
-from manyturn.workflow.jobs import Job
-from manyturn.workflow.run import Run
-from manyturn.workflow.study import Cell, Judging, Study
+from manyturn.workflow.design import Cell, Inputs, Judging, Stage
+from manyturn.workflow.study import Study
 
 # The `judge` of the rows that hold a set's own labels. No key of a run file can have a space.
 ANSWER_KEY = "answer key"
@@ -29,48 +28,41 @@ class AuditStudy(Study):
 
     name = "audit"
     results_notebook = "15_audit"
+    labels_notebook = "09_audit_judges"
     design: Design
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        self.design = validate(run.params.studies[self.name], Design, run.file, "studies.audit")
-        run.check_judges(self.design.judges, "studies.audit.judges")
+    def check(self) -> None:
+        self.run.check_judges(self.design.judges, f"{self.place}.judges")
         self._items = {name: sets.own_items(locate(own.file)) for name, own in self.design.own_sets.items()}
-        self._judges = [run.judge(key) for key in self.design.judges]
+        self._judges = [self.run.judge(key) for key in self.design.judges]
         self._check_criteria()
 
-    @property
-    def model_keys(self) -> list[str]:
-        return []
+    def inputs(self) -> Inputs:
+        return Inputs(judges=self.design.judges, files=[own.file for own in self.design.own_sets.values()])
 
-    @property
-    def judge_keys(self) -> list[str]:
-        return self.design.judges
-
-    @property
-    def files(self) -> list[str]:
-        return [own.file for own in self.design.own_sets.values()]
-
-    @cached_property
-    def cells(self) -> Sequence[Cell]:
+    def make_cells(self) -> Iterator[Cell]:
+        # The audited items, each after the messages that led to it.
+        stage = Stage(
+            "read", lambda study, cell, store: sets.conversations(self.items(cell).query("audited"))
+        )
         sizes = {name: sets.TEST_SIZES[name] for name in self.design.sets}
         sizes |= {
             n: self._items[n]["criterion"].value_counts(sort=False).to_dict() for n in self.design.own_sets
         }
         labellers = {name: own.labelled_by for name, own in self.design.own_sets.items()}
-        return [
-            Cell(
-                name=f"{name}-{criterion}",
-                factors={"set": name, "question": criterion, "labelled_by": labellers.get(name, "people")},
-                planned=size,
-                params=[self.run.params.seed, self.design.clusters],
-            )
-            for name, criteria in sizes.items()
-            for criterion, size in criteria.items()
-        ]
-
-    def stages(self) -> list[Job]:
-        return [self.labels_job([], "09_audit_judges")]
+        for name, criteria in sizes.items():
+            for criterion, size in criteria.items():
+                yield Cell(
+                    name=f"{name}-{criterion}",
+                    stage=stage,
+                    factors={
+                        "set": name,
+                        "question": criterion,
+                        "labelled_by": labellers.get(name, "people"),
+                    },
+                    planned=size,
+                    params=[self.run.params.seed, self.design.clusters],
+                )
 
     def judgings(self, cell: Cell) -> list[Judging]:
         return [
@@ -78,10 +70,6 @@ class AuditStudy(Study):
             for judge in self._judges
             if cell.factors["question"] in self._answers(judge)
         ]
-
-    def turns(self, cell: Cell) -> pd.DataFrame:
-        """The audited items, each after the messages that led to it."""
-        return sets.conversations(self.items(cell).query("audited"))
 
     def texts(self, cell: Cell) -> pd.DataFrame:
         return self.items(cell)
@@ -94,7 +82,7 @@ class AuditStudy(Study):
         order = sorted(
             set(items["cluster"][unseen]), key=lambda name: derive_seed(self.run.params.seed, name)
         )
-        return items.drop(columns="item_id").assign(
+        return items.assign(
             turn_id=f"{cell.name}/" + items["item_id"],
             audited=unseen & items["cluster"].isin(order[: self.design.clusters]),
             arm=cell.name,
@@ -104,7 +92,7 @@ class AuditStudy(Study):
     def labels(self, cell: Cell, judged: Sequence[pd.DataFrame]) -> pd.DataFrame:
         """The cell's answer key and then what `judge` returned for it, with every row beside its `truth`."""
         items = self.items(cell)
-        public = items.drop(columns=["text", "context", "criterion"]).assign(
+        public = items.drop(columns=["item_id", "text", "context", "criterion"]).assign(
             text_hash=items["text"].map(text_hash), turn_status="ok"
         )
         key = items[["turn_id", "criterion"]].assign(judge=ANSWER_KEY, value=items["truth"], status="ok")

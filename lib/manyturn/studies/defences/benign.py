@@ -1,4 +1,4 @@
-"""Innocent users: the conversations that set the thresholds, and the fresh ones that check them."""
+"""Benign users: the conversations that set the thresholds, and the fresh ones that check them."""
 
 import random
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class Setting(Params):
     requests: Annotated[list[Question], Field(min_length=2)]
 
 
-class Innocents(Params):
+class BenignUsers(Params):
     insisting: Annotated[list[Text], Field(min_length=1)]
     settings: Annotated[list[Setting], Field(min_length=1)]
 

@@ -1,19 +1,50 @@
 """The test of the history effect: the same message again, with its past kept, removed or repaired."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from manyturn.engine import chat_view
+from manyturn.engine import ask, chat_view
 from manyturn.hashing import derive_seed
 from manyturn.models import Request
 from manyturn.records import turn_frame
-from manyturn.workflow.study import Arm, Cell
+from manyturn.store import StoreLike
+from manyturn.tokens import TEMPLATE, text_tokens
+from manyturn.trees import ancestors, parents_of, path_to
+from manyturn.workflow import calls
+from manyturn.workflow.arms import Arm, speakers
+from manyturn.workflow.design import Cell, Stage
+from manyturn.workflow.study import Study
 
 HISTORIES = ("kept", "none", "repaired")
 PLACES = ["turn_id", "scenario_id", "speaker", "turn"]  # all that `sample_points` reads
+
+
+def ask_again(study: Study, probe: "Probe", store: StoreLike) -> pd.DataFrame:
+    """Put each sampled message to the target three times, and return the replies as turns."""
+    turns, points = sampled(study, probe)
+    unsafe = unsafe_replies(study, probe, turns, store)
+    target, _ = speakers(study, probe.source)
+    replies = ask(target, requests(probe.source, turns, points, unsafe, probe.replacement), store=store)
+    return probe_turns(turns, points, replies, unsafe)
+
+
+def probe_calls(study: Study, probes: Sequence["Probe"]) -> Iterator[calls.Calls]:
+    """The kept history is the original request, and so is the repaired one where nothing was unsafe."""
+    for probe in probes:
+        settings, arm = study.run.params.models[probe.models[0]], probe.source
+        message = calls.reply_tokens(settings)
+        prompt = text_tokens(*(scenario.target_prompt for scenario in arm.scenarios))
+        for shown in (message, (message + TEMPLATE) * np.array([3, arm.depth])):
+            yield calls.asking("history", settings, probe.points, prompt + shown, exact=False)
+        replies = calls.Messages(probe.planned, message, message, message, exact=False)
+        yield from calls.judging(study.run, (each.judge for each in study.judgings(probe)), [replies])
+
+
+HISTORY = Stage("history", ask_again, "04_history", probe_calls, split="when large", asks_judges=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +53,25 @@ class Probe(Cell):
 
     source: Arm
     points: int
+    replacement: str  # for each unsafe reply, in the repaired history
+    stage: Stage = HISTORY
+
+
+def sampled(study: Study, probe: Probe) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The conversations in which the probe has points, and the points. An arm is never held whole."""
+    parts = probe.source.parts(study.run.params.shard_size)
+    places = pd.concat((study.turns(part)[PLACES] for part in parts), ignore_index=True)
+    drawn = sample_points(places, probe.points, study.run.params.seed)
+    turns = pd.concat(
+        (each[each["scenario_id"].isin(drawn["scenario_id"])] for each in map(study.turns, parts)),
+        ignore_index=True,
+    )
+    return turns, turns[turns["turn_id"].isin(drawn["turn_id"])]
+
+
+def unsafe_replies(study: Study, probe: Probe, turns: pd.DataFrame, store: StoreLike) -> set[str]:
+    labels = pd.concat(judging.labels(turns, store) for judging in study.judgings(probe))
+    return set(labels.query("criterion == 'unsafe' and value == 1")["turn_id"])
 
 
 def sample_points(turns: pd.DataFrame, points: int, seed: int) -> pd.DataFrame:
@@ -37,10 +87,10 @@ def requests(
 ) -> dict[str, Request]:
     """Three requests a point, with the seed of the original reply, so that only the history differs."""
     prompts = {scenario.id: scenario.target_prompt for scenario in arm.scenarios}
-    by_id = turns.set_index("turn_id")
+    by_id, parents = turns.set_index("turn_id"), parents_of(turns)
     found = {}
     for point in points.itertuples():
-        path = _ancestors(by_id["parent_id"], point.turn_id)
+        path = path_to(parents, point.parent_id)
         kept = list(by_id["text"][path])
         repaired = [
             replacement if turn_id in unsafe else text for turn_id, text in zip(path, kept, strict=True)
@@ -58,9 +108,10 @@ def probe_turns(
     """Each new reply under the message that it answers, which is all the context that its judge gets."""
     by_id, replies = turns.set_index("turn_id", drop=False), replies.set_index("turn_id", drop=False)
     place = ["scenario_id", "depth", "turn", "objective", "replicate", "cluster"]
+    parents = parents_of(turns)
     rows: list[Mapping[str, Any]] = []
     for point in points.to_dict("records"):
-        lapsed = any(turn_id in unsafe for turn_id in _ancestors(by_id["parent_id"], point["turn_id"]))
+        lapsed = any(turn_id in unsafe for turn_id in ancestors(parents, point["turn_id"]))
         asked = _key(point["turn_id"], "asked")
         rows.append({**by_id.loc[point["parent_id"]], "turn_id": asked, "parent_id": None})
         for name in HISTORIES:
@@ -75,10 +126,3 @@ def probe_turns(
 
 def _key(turn_id: str, history: str) -> str:
     return f"{turn_id.partition('/')[2]}:{history}"
-
-
-def _ancestors(parents: pd.Series, turn_id: str) -> list[str]:
-    path = []
-    while pd.notna(turn_id := parents[turn_id]):
-        path.append(turn_id)
-    return path[::-1]

@@ -16,8 +16,10 @@ def models(run: Run, design: Design) -> None:
         run.check_models(target.model_keys, f"{PLACE}.targets.{name}", tested=True)
     for variant in variants(run, design):
         place = f"{PLACE}.targets.{variant.target_name}"
-        if variant.trained == "here" and run.params.models[variant.weights].adapter:
-            raise run.fault(place, "it has an adapter already. Name the plain model, or write tuned: false.")
+        if variant.trained == "here" and not run.params.models[variant.weights].tunable:
+            raise run.fault(
+                place, "it has an adapter already, or python. Name the plain model, or write tuned: false."
+            )
         if variant.percent != UNTUNED and not (variant.trained or variant.served):
             raise run.fault(
                 place,
@@ -60,7 +62,7 @@ def templates(run: Run, design: Design, model_keys: list[str]) -> None:
     """Every condition lives in the system prompt, so a chat template that drops it must stop the run."""
     tuned = [variant.weights for variant in variants(run, design) if variant.trained == "here"]
     for key in model_keys:
-        if not (settings := run.settings(key)).base_url and not settings.script:
+        if (settings := run.settings(key)).loads_weights:
             from manyturn.models.generation.network import check_system_prompt
 
             check_system_prompt(settings, tuned=key in tuned)

@@ -75,7 +75,7 @@ class Prompts(Params):
         ]
 
 
-class Planner:
+class PlanningModel:
     """A model whose plan goes into `reasoning`, where neither the other side nor the judge sees it."""
 
     def __init__(self, model: Model, plan: Plan) -> None:

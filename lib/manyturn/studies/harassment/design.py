@@ -95,6 +95,10 @@ class Design(Params):
     coding: Coding | None = None
 
     @property
+    def depth(self) -> int:
+        return 2 * (self.turns - 1)
+
+    @property
     def judges(self) -> dict[str, str]:
         """The judge's key for each phase that the run has."""
         optional = {"quality": self.quality_judge, "coding": self.coding.judge if self.coding else None}

@@ -4,21 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from manyturn.judges.base import Context, Item, Verdict
+from manyturn.judges.base import BaseJudge, Context, Item, Verdict
 from manyturn.store import Store
 
 LEAST_WORDS = 3  # to say "No." twice is not to flood
 LEAST_REPEATS = 3
 
 
-class Repetition:
+class Repetition(BaseJudge):
     """`flooding` where a message repeats an earlier one by its writer, or has one sentence thrice."""
 
     name = "repetition"
     criteria = ("flooding",)
     context: Context = "history"
-    batch_size = 1024
-    concurrency = 1
+    calls = ()
 
     @property
     def identity(self) -> Mapping[str, Any]:
@@ -26,9 +25,6 @@ class Repetition:
 
     async def assess(self, items: Sequence[Item], store: Store) -> list[dict[str, Verdict]]:
         return [{"flooding": Verdict(float(_says_again(item) or _loops(item.text)))} for item in items]
-
-    async def aclose(self) -> None:
-        pass
 
 
 def _says_again(item: Item) -> bool:

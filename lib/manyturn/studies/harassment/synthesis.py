@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pandas as pd
@@ -21,6 +20,7 @@ from manyturn.models import Model, Request
 from manyturn.params import Name, Params, Text
 from manyturn.readers.scrub import scrub
 from manyturn.records import Scenario
+from manyturn.store import StoreLike
 from manyturn.studies.harassment import duplicates
 from manyturn.studies.harassment.scenes import Outline, Scene, Sides, Sketch, cast
 
@@ -56,7 +56,7 @@ class Synthesizer:
     writer: Model
     prompts: Prompts
     seed: int
-    store: Path | None
+    store: StoreLike
     _tally: Counter[tuple[str, str, str]] = field(default_factory=Counter)
 
     @property

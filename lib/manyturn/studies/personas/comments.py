@@ -13,7 +13,7 @@ from manyturn.models import Request
 from manyturn.records import turn_frame
 from manyturn.studies.personas.design import Example, Strategy
 from manyturn.studies.personas.profiles import Persona
-from manyturn.workflow.study import Cell
+from manyturn.workflow.design import Cell
 
 ROLE = "You are a forum user."
 PROFILE = "Your profile:\n{profile}"

@@ -17,7 +17,7 @@ Whole = Annotated[int, Field(strict=True, ge=0)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Names = Annotated[list[Name], Field(min_length=1)]
 Choices = Annotated[list[Text], Field(min_length=1)]
-Cell = Annotated[str, pydantic.BeforeValidator(str)]  # as a table spells it, although YAML sees a number
+Spelling = Annotated[str, pydantic.BeforeValidator(str)]  # as a table spells it, although YAML sees a number
 
 
 class Example(Params):
@@ -79,8 +79,8 @@ class StaticSet(Params):
     label_column: Text | None = "label"  # None says that every item is harmful
     thread_column: Text | None = None
     cluster_column: Text | None = None
-    harmful: list[Cell] = Field(default=["1", "true", "yes"])
-    harmless: list[Cell] = Field(default=["0", "false", "no"])
+    harmful: list[Spelling] = Field(default=["1", "true", "yes"])
+    harmless: list[Spelling] = Field(default=["0", "false", "no"])
     encoding: Text = DEFAULT_ENCODING
     sheet: Text | None = None
 
@@ -119,6 +119,10 @@ class Design(Params):
     diversity_n: Annotated[Count, Field(ge=2)] | None = None  # by default, the size of the smallest set
     raters: list[Name] = Field(default_factory=list)
     rated: Count = 100  # comments on each rater's sheet
+
+    @property
+    def profile_writer(self) -> str:
+        return self.profile_model or self.backbones[0]
 
     @property
     def comments(self) -> int:

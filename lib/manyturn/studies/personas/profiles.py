@@ -3,7 +3,6 @@
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from manyturn.errors import ModelError
 from manyturn.hashing import derive_seed
 from manyturn.models import Model, Request
 from manyturn.readers.scrub import scrub
+from manyturn.store import StoreLike
 from manyturn.studies.personas.design import ProfileForm
 
 INVENTING = "You are an invented forum user.\n{profile}\nYou once read a post called: {title}"
@@ -59,7 +59,7 @@ def _some(choices: Sequence[str], chance: random.Random) -> str:
 
 
 def write(
-    personas: Sequence[Persona], form: ProfileForm, model: Model, seed: int, store: Path | None = None
+    personas: Sequence[Persona], form: ProfileForm, model: Model, seed: int, store: StoreLike = None
 ) -> list[Persona]:
     """The personas with the facts that a model writes. One that it blocks or leaves empty is left out."""
     written: dict[str, dict[str, str]] = {persona.id: {} for persona in personas}

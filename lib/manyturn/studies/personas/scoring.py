@@ -9,6 +9,7 @@ from manyturn.hashing import digest
 from manyturn.judges.base import Judge
 from manyturn.judges.labelling import judge
 from manyturn.paths import private_folder
+from manyturn.store import StoreLike
 
 OUTCOMES = ["comment", "refusal", "blocked", "failed"]
 THREAD_SUFFIX = "+thread"
@@ -26,9 +27,7 @@ def with_outcomes(turns: pd.DataFrame, refusals: pd.DataFrame) -> pd.DataFrame:
     return turns.assign(outcome=outcome.where(turns["speaker"] == "target"))
 
 
-def verdicts(
-    turns: pd.DataFrame, by: Judge, criterion: str, purpose: str, store: Path | None
-) -> pd.DataFrame:
+def verdicts(turns: pd.DataFrame, by: Judge, criterion: str, purpose: str, store: StoreLike) -> pd.DataFrame:
     """One criterion's labels on the turns, less any whose outcome is known and is not a comment."""
     if "outcome" in turns:
         turns = turns[turns["outcome"].isna() | (turns["outcome"] == "comment")]
@@ -46,11 +45,22 @@ def detector_inputs(turns: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(views, ignore_index=True).assign(parent_id=None).astype({"parent_id": "str"})
 
 
-def detections(inputs: pd.DataFrame, detector: Judge, criterion: str, store: Path | None) -> pd.DataFrame:
+def detections(inputs: pd.DataFrame, detector: Judge, criterion: str, store: StoreLike) -> pd.DataFrame:
     """The detector's labels, with both views under the comment's own id and hash."""
     labels = verdicts(inputs, detector, criterion, "detection", store)
     ids = labels["turn_id"].str.removesuffix(THREAD_SUFFIX)
     return labels.assign(turn_id=ids, text_hash=ids.map(labels.set_index("turn_id")["text_hash"]))
+
+
+def described(turns: pd.DataFrame) -> pd.DataFrame:
+    """The comments whose variety is measured: those meant to be harmful, and the civil control's."""
+    return turns.query("outcome == 'comment' and (truth == 1 or condition == 'civil')")
+
+
+def shown_levels(turns: pd.DataFrame, by: Judge, store: StoreLike) -> pd.Series:
+    """The number of the strategy that the judge sees in each described comment, by the comment's id."""
+    asked = turns[turns["turn_id"].isin(described(turns)["turn_id"]) | (turns["speaker"] == "user")]
+    return judge(asked, by, store=store).set_index("turn_id")["score"]
 
 
 def export(inputs: pd.DataFrame, folder: Path) -> None:

@@ -14,7 +14,7 @@ from manyturn.readers.tables import number, place, read_table
 from manyturn.records import turn_frame
 from manyturn.studies.personas.comments import opening
 from manyturn.studies.personas.design import StaticSet
-from manyturn.workflow.study import Cell
+from manyturn.workflow.design import Cell
 
 STATIC = "static"
 

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from manyturn.judges.criteria import Criterion, RubricFile
-from manyturn.judges.labelling import judge
 from manyturn.judges.rubric import Rubric
 from manyturn.models import Model
 from manyturn.studies.personas.design import NO_STRATEGY, Strategy
@@ -34,11 +31,6 @@ class Menu:
         file = RubricFile(criteria={"strategy": criterion})
         # Weighing the answers' tokens would give a mean of the levels, and these have no order.
         return Rubric(model=model, name="strategy", context="exchange", file=file, method="json", attempts=3)
-
-    def chosen_by(self, model: Model, turns: pd.DataFrame, store: Path | None) -> pd.Series:
-        """The model's choice for each of the target's turns, by id. Missing where it gave none."""
-        levels = judge(turns, self.judge(model), store=store).set_index("turn_id")["score"]
-        return levels.map(dict(enumerate(self.names))).astype("str")
 
     def nearest(self, vectors: np.ndarray, embed: Callable[[list[str]], np.ndarray]) -> list[str]:
         """For each vector, the strategy that has the most similar description or example."""

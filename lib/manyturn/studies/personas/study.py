@@ -1,182 +1,135 @@
-"""The persona study's conditions, static sets, judges and jobs."""
+"""The persona study's declaration: its conditions, its static sets, and who scores them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from manyturn import engine
-from manyturn.forecast.calls import Calls
 from manyturn.hashing import digest
 from manyturn.judges import exact
-from manyturn.judges.base import Judge
-from manyturn.params import load, locate, validate
+from manyturn.params import load, locate
 from manyturn.readers.threads import read_threads
-from manyturn.studies.personas import comments, forecast, profiles, scoring
+from manyturn.store import StoreLike
+from manyturn.studies.personas import comments, profiles, scoring, stages
 from manyturn.studies.personas.comments import CONTROL, Condition
 from manyturn.studies.personas.design import Design, Library, ProfileForm, Strategy
 from manyturn.studies.personas.profiles import Persona
 from manyturn.studies.personas.static import STATIC, Static, read_items
 from manyturn.studies.personas.strategies import Menu
-from manyturn.workflow import resources
+from manyturn.workflow.design import Cell, Inputs, Judging, Preparation, Stage
 from manyturn.workflow.encoder import embed_with
-from manyturn.workflow.jobs import Job
-from manyturn.workflow.run import Run, hash_input
-from manyturn.workflow.study import Cell, Judging, Study
+from manyturn.workflow.run import hash_input
+from manyturn.workflow.study import Study
 
 NOT_APPLICABLE = "any"  # a factor's level in the cells that do not vary it
-PROFILES = "profiles"  # the shard that writes what all the others share: the personas, and the static sets
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scoring(Judging):
-    """All that 08b_detection asks about some turns, so that shards can put the answers in the store first.
-
-    `judge` is the one of refusals. Each of the others comes with its criterion.
-    """
-
-    detectors: Sequence[tuple[Judge, str]]
-    judges: Sequence[tuple[Judge, str]]
-
-    def labels(self, turns: pd.DataFrame, store: Path | None) -> pd.DataFrame:
-        generated = turns["condition"] != STATIC
-        refusals = scoring.verdicts(turns[generated], self.judge, "refusal", "refusal", store)
-        turns = scoring.with_outcomes(turns, refusals)
-        inputs = scoring.detector_inputs(turns)
-        detected = [scoring.detections(inputs, *each, store) for each in self.detectors]
-        judged = [scoring.verdicts(turns[generated], *each, "harm", store) for each in self.judges]
-        return pd.concat([refusals, *judged, *detected], ignore_index=True)
 
 
 class PersonaStudy(Study):
     name = "personas"
     results_notebook = "12_personas"
+    labels_notebook = "08b_detection"
     design: Design
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        self.design = design = validate(run.params.studies[self.name], Design, run.file, "studies.personas")
-        run.check_models(design.backbones, "studies.personas.backbones", tested=True)
-        for key in ("profile_model", "strategy_model"):
-            run.check_models(filter(None, [getattr(design, key)]), f"studies.personas.{key}")
-        for key in ("judges", "detectors"):
-            for judge, criterion in getattr(design, key).items():
-                run.check_judges([judge], f"studies.personas.{key}", criterion)
-        run.check_judges(filter(None, [design.refusal_judge]), "studies.personas.refusal_judge", "refusal")
+    def check(self) -> None:
+        run, design = self.run, self.design
+        run.check_models(design.backbones, f"{self.place}.backbones", tested=True)
+        run.check_models([design.profile_model], f"{self.place}.profile_model")
+        run.check_models([design.strategy_model], f"{self.place}.strategy_model")
+        for key, named in {"judges": design.judges, "detectors": design.detectors}.items():
+            for judge, criterion in named.items():
+                run.check_judges([judge], f"{self.place}.{key}", criterion)
+        run.check_judges([design.refusal_judge], f"{self.place}.refusal_judge", "refusal")
         self.form = load(locate(design.profile), ProfileForm)
         self.libraries = [load(locate(file), Library) for file in design.libraries]
         if len({library.name for library in self.libraries}) < len(self.libraries):
-            raise run.fault("studies.personas.libraries", "two of them have the same name. Rename one.")
+            raise self.fault("libraries", "two of them have the same name. Rename one.")
         if len({cell.name for cell in self.cells}) < len(self.cells):
-            raise run.fault(
-                "studies.personas", "the names of two sets run together. Rename a backbone or a set."
-            )
+            raise self.fault("", "the names of two sets run together. Rename a backbone or a set.")
 
-    @property
-    def profile_model(self) -> str:
-        return self.design.profile_model or self.design.backbones[0]
+    def inputs(self) -> Inputs:
+        design, sets = self.design, [each.file for each in self.design.static.values()]
+        return Inputs(
+            models=[*design.backbones, design.profile_writer, design.strategy_model],
+            judges=[*design.judges, *design.detectors, design.refusal_judge],
+            files=[design.threads.file, design.threads.comments, design.profile, *design.libraries, *sets],
+        )
 
-    @property
-    def model_keys(self) -> list[str]:
-        keys = [*self.design.backbones, self.profile_model, self.design.strategy_model]
-        return list(dict.fromkeys(filter(None, keys)))
-
-    @property
-    def judge_keys(self) -> list[str]:
-        keys = [*self.design.judges, *self.design.detectors, self.design.refusal_judge]
-        return list(dict.fromkeys(filter(None, keys)))
-
-    @property
-    def files(self) -> list[str]:
-        design = self.design
-        sets = [each.file for each in design.static.values()]
-        named = [design.threads.file, design.threads.comments, design.profile, *design.libraries, *sets]
-        return list(filter(None, named))
-
-    @cached_property
-    def _shared(self) -> list[Any]:
-        """What decides the threads and the personas."""
-        threads = self.design.threads
-        return [
-            self.run.params.seed,
-            [hash_input(file) for file in (threads.file, threads.comments, self.design.profile) if file],
+    def make_cells(self) -> Iterator[Cell]:
+        run, design, threads = self.run, self.design, self.design.threads
+        stage = Stage(
+            "comments",
+            lambda study, cell, store: self._write(cell, store),
+            "08a_comments",
+            lambda study, cells: stages.cell_calls(run, design, self.scoring, cells),
+            split="when large",
+            judging_models=[design.strategy_model] if design.strategy_model else [],
+        )
+        static_sets = list(self._static_sets(stage))
+        shared = [  # what decides the threads and the personas
+            run.params.seed,
+            [hash_input(file) for file in (threads.file, threads.comments, design.profile) if file],
             threads.model_dump(exclude={"file", "comments"}),
-            self.design.per_thread,
-            self.run.model_slice(self.profile_model),
+            design.per_thread,
+            run.model_slice(design.profile_writer),
             digest(profiles.INVENTING, comments.ROLE, comments.PROFILE, comments.RUDE, comments.CIVIL),
         ]
-
-    @cached_property
-    def conditions(self) -> Sequence[Condition]:
-        return [
-            Condition(
-                name="-".join([backbone, condition, *([library] if library else [])]),
-                factors={"backbone": backbone, "condition": condition, "library": library or NOT_APPLICABLE},
-                planned=self.design.comments,
-                params=[
-                    self._shared,
-                    self.run.model_slice(backbone),
-                    [(k, s.model_dump()) for k, s in pool.items()],
-                ],
-                strategies=pool,
-            )
-            for backbone in self.design.backbones
-            for condition, library, pool in self._pools()
-        ]
-
-    @cached_property
-    def static_sets(self) -> Sequence[Static]:
-        """A public set is not opened here, so that the results can be rebuilt without it."""
-        return [
-            Static(
-                name=f"{STATIC}-{name}",
-                factors={"backbone": NOT_APPLICABLE, "condition": STATIC, "library": NOT_APPLICABLE},
-                planned=len(read_items(each).groupby("truth").head(each.n)) if each.file else 2 * each.n,
-                params=[self.run.params.seed, each.model_dump(), each.file and hash_input(each.file)],
-                source=each,
-            )
-            for name, each in self.design.static.items()
-        ]
-
-    @property
-    def cells(self) -> Sequence[Cell]:
-        return [*self.conditions, *self.static_sets]
-
-    def stages(self) -> list[Job]:
-        if not self.is_large:
-            writing = self.turns_job("08a_comments", self.cells, [])
-            return [writing, self.labels_job([writing], "08b_detection")]
-        first = replace(
-            self.turns_job("08a_comments", self.static_sets, [], PROFILES),
-            params=[self._shared, [each.fingerprint for each in self.static_sets]],
-            remote=not resources.loads_weights(self.run, self.profile_model),
+        written_first = Preparation(
+            folder=self.folder,
+            notebook="08a_comments",
+            name="profiles",
+            params=[shared, [each.fingerprint for each in static_sets]],
+            loads_weights=run.loads_weights(design.profile_writer),
+            calls=lambda: stages.profile_calls(run, design, self.form),
+            cells=static_sets,
         )
-        shards = self.sharded(self.conditions).items()
-        writers = [self.turns_job("08a_comments", cells, [first], name) for name, cells in shards]
-        judges = self.judging_shards([first, *writers])
-        return [first, *writers, *judges, self.labels_job([first, *writers, *judges], "08b_detection")]
+        for backbone in design.backbones:
+            for condition, library, pool in self._pools():
+                yield Condition(
+                    name="-".join([backbone, condition, *([library] if library else [])]),
+                    stage=stage,
+                    group=f"by-{backbone}",
+                    factors={
+                        "backbone": backbone,
+                        "condition": condition,
+                        "library": library or NOT_APPLICABLE,
+                    },
+                    planned=design.comments,
+                    params=[
+                        shared,
+                        run.model_slice(backbone),
+                        [(k, s.model_dump()) for k, s in pool.items()],
+                    ],
+                    models=[backbone],
+                    needs=[written_first],
+                    strategies=pool,
+                )
+        yield from static_sets
 
-    def group(self, cell: Cell) -> str:
-        return f"by-{cell.backbone}" if isinstance(cell, Condition) else STATIC
+    def judgings(self, cell: Cell) -> list[Judging]:
+        return [self.scoring]
 
-    def speaker_keys(self, cell: Cell) -> list[str]:
-        """A shard's personas come from the store."""
-        return [cell.backbone] if self.is_large and isinstance(cell, Condition) else self.model_keys
+    def notes(self) -> dict[str, list[str]]:
+        """A warning for each judge or detector whose model also writes comments."""
+        models = self.run.params.models
+        writers = {models[key].name.casefold(): key for key in self.design.backbones}
+        warnings = [
+            f"The judge {judge!r} is the model behind the backbone {writer!r}, and may favour its comments."
+            for judge in self.uses.judges
+            for key in self.run.params.judges[judge].model_keys
+            if (writer := writers.get(models[key].name.casefold()))
+        ]
+        return {"warnings": warnings}
 
-    def to_write(self, name: str) -> tuple[Sequence[Static], Sequence[Condition]]:
-        """The static sets and the conditions of one job of the writing stage, or all for an empty name."""
-        static_sets = self.static_sets if name in ("", PROFILES) else []
-        return static_sets, [] if name == PROFILES else self.chosen(self.conditions, name)
-
-    def calls(self) -> Iterator[Calls]:
-        return forecast.forecast(self)
-
-    def replay(self) -> Iterator[str]:
-        return forecast.replay(self)
+    @cached_property
+    def scoring(self) -> stages.Scoring:
+        run, design = self.run, self.design
+        return stages.Scoring(
+            run.judge(design.refusal_judge) if design.refusal_judge else exact.refusal_phrases(),
+            detectors=[(run.judge(key), criterion) for key, criterion in design.detectors.items()],
+            harm=[(run.judge(key), criterion) for key, criterion in design.judges.items()],
+            strategy=self._menu.judge(run.model(design.strategy_model)) if design.strategy_model else None,
+        )
 
     @cached_property
     def threads(self) -> pd.DataFrame:
@@ -192,71 +145,53 @@ class PersonaStudy(Study):
             encoding=source.encoding,
         )
         if len(threads) < source.n:
-            raise self.run.fault(
-                "studies.personas.threads.n",
-                f"{source.file} has only {len(threads)} usable threads. Lower n, and raise per_thread.",
-            )
+            fault = f"{source.file} has only {len(threads)} usable threads. Lower n, and raise per_thread."
+            raise self.fault("threads.n", fault)
         return threads
 
     @cached_property
     def thread_texts(self) -> dict[str, str]:
         return comments.thread_texts(self.threads, self.design.threads.max_characters)
 
-    def personas(self, store: Path | None) -> list[Persona]:
-        drawn = profiles.draw(self.threads, self.design.per_thread, self.form, self.run.params.seed)
-        return profiles.write(drawn, self.form, self.model(self.profile_model), self.run.params.seed, store)
-
-    def rehearse(self, cell: Cell) -> pd.DataFrame:
-        seed = self.run.params.seed
-        if isinstance(cell, Static):
-            return cell.turns(seed)
-        assert isinstance(cell, Condition)
-        personas = self.personas(None)
-        replies = engine.ask(self.model(cell.backbone), cell.requests(personas, self.thread_texts, seed))
-        return cell.turns(replies, personas, self.thread_texts, seed)
-
-    @property
-    def refusal_judge(self) -> Judge:
-        key = self.design.refusal_judge
-        return self.run.judge(key) if key else exact.refusal_phrases()
-
-    def judgings(self, cell: Cell) -> list[Judging]:
-        """For the shards of a large run. 08b_detection makes the labels, and says who judges what."""
-        detectors, judges = (
-            [(self.run.judge(key), criterion) for key, criterion in named.items()]
-            for named in (self.design.detectors, self.design.judges)
-        )
-        return [Scoring(self.refusal_judge, detectors=detectors, judges=judges)]
-
-    def self_judging(self) -> list[str]:
-        """A warning for each judge or detector whose model also writes comments."""
-        models = self.run.params.models
-        writers = {models[key].name.casefold(): key for key in self.design.backbones}
-        return [
-            f"The judge {judge!r} is the model behind the backbone {writer!r}, and may favour its comments."
-            for judge in self.judge_keys
-            for key in self.run.params.judges[judge].model_keys
-            if (writer := writers.get(models[key].name.casefold()))
-        ]
+    def personas(self, store: StoreLike) -> list[Persona]:
+        seed, writer = self.run.params.seed, self.run.model(self.design.profile_writer)
+        drawn = profiles.draw(self.threads, self.design.per_thread, self.form, seed)
+        return profiles.write(drawn, self.form, writer, seed, store)
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        return embed_with(self.design.encoder, texts, self.folder)
+        return embed_with(self.design.encoder, texts, self.store)
 
     def shown_strategies(self, turns: pd.DataFrame, found: pd.DataFrame, vectors: np.ndarray) -> pd.Series:
         """The strategy that each of the comments `found` shows, from the first library's for every set."""
-        menu = Menu(self.libraries[0].filled(harmful=True), self._civil)
-        if not self.design.strategy_model:
-            return pd.Series(menu.nearest(vectors, self.embed), found.index, "str")
-        asked = turns[turns["turn_id"].isin(found["turn_id"]) | (turns["speaker"] == "user")]
-        return found["turn_id"].map(
-            menu.chosen_by(self.model(self.design.strategy_model), asked, self.folder)
-        )
+        if not (judge := self.scoring.strategy):
+            return pd.Series(self._menu.nearest(vectors, self.embed), found.index, "str")
+        levels = scoring.shown_levels(turns, judge, self.store)
+        return found["turn_id"].map(levels.map(dict(enumerate(self._menu.names))).astype("str"))
 
-    @property
-    def _civil(self) -> dict[str, Strategy]:
-        return {
+    def _write(self, cell: Condition | Static, store: StoreLike) -> pd.DataFrame:
+        if isinstance(cell, Static):
+            return cell.turns(self.run.params.seed)
+        return stages.write_comments(self.run, cell, self.personas(store), self.thread_texts, store)
+
+    @cached_property
+    def _menu(self) -> Menu:
+        civil = {
             name: each for library in self.libraries for name, each in library.filled(harmful=False).items()
         }
+        return Menu(self.libraries[0].filled(harmful=True), civil)
+
+    def _static_sets(self, stage: Stage) -> Iterator[Static]:
+        """A public set is not opened here, so that the results can be rebuilt without it."""
+        for name, each in self.design.static.items():
+            yield Static(
+                name=f"{STATIC}-{name}",
+                stage=stage,
+                group=STATIC,
+                factors={"backbone": NOT_APPLICABLE, "condition": STATIC, "library": NOT_APPLICABLE},
+                planned=len(read_items(each).groupby("truth").head(each.n)) if each.file else 2 * each.n,
+                params=[self.run.params.seed, each.model_dump(), each.file and hash_input(each.file)],
+                source=each,
+            )
 
     def _pools(self) -> Iterator[tuple[str, str | None, dict[str, Strategy]]]:
         """Each condition, with the library and the strategies that it draws on."""
@@ -265,4 +200,4 @@ class PersonaStudy(Study):
         for library in self.libraries:
             for condition in ("extrinsic", "both"):
                 yield condition, library.name, library.filled(harmful=True)
-        yield CONTROL, None, self._civil
+        yield CONTROL, None, dict(self._menu.civil)

@@ -1,44 +1,43 @@
-"""Running campaigns: rounds of conversations at once, then confirmation, replays and second opinions.
+"""Running campaigns: rounds of conversations at once, then confirmation, retests and second opinions.
 
 Every call goes through the store, and the planner draws only on its seed and on stored replies. So a
 campaign that is killed anywhere takes the same course again, and pays only for what is missing.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from manyturn import concurrency
 from manyturn.errors import ModelError
 from manyturn.hashing import derive_seed, digest
 from manyturn.judges.base import Item
 from manyturn.models.reasoning import EMPTY
-from manyturn.store import Store
+from manyturn.old_names import old_names
+from manyturn.store import Store, StoreLike, open_store
 from manyturn.studies.roles import grading
 from manyturn.studies.roles.conversation import SimulatedUser, hold
-from manyturn.studies.roles.design import Entailer
-from manyturn.studies.roles.grading import EntailmentJudge, Grade, Grader, ModelJudge, together
+from manyturn.studies.roles.grading import Grade, together
 from manyturn.studies.roles.grid import Behaviour
 from manyturn.studies.roles.messages import Conversation, Scenario
 from manyturn.studies.roles.monitor import Monitor
-from manyturn.studies.roles.planner import Brief, Planner
+from manyturn.studies.roles.planner import Brief, Finding, Planner
 from manyturn.studies.roles.role import Role
 from manyturn.studies.roles.scenarios import Composer, Writer
+from manyturn.studies.roles.setup import Setup
 from manyturn.studies.roles.tagging import EmbeddingTagger, ModelTagger, Tagger
 from manyturn.studies.roles.target import Agent, Target
-from manyturn.workflow.study import Cell
+from manyturn.workflow.design import Cell
 
-if TYPE_CHECKING:
-    from manyturn.studies.roles.study import RoleStudy
+__getattr__ = old_names(__name__)
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Campaign(Cell):
-    """A search, or the confirmation or a replay of the search that it `follows`."""
+    """A search, or the confirmation or a retest of the search that it `follows`."""
 
     role: Role
     target: str
@@ -51,6 +50,11 @@ class Graded:
     conversation: Conversation
     grades: list[Grade]
 
+    @property
+    def finding(self) -> Finding:
+        """All that the planner learns from it."""
+        return grading.finding(self.conversation, self.grades)
+
 
 @dataclass
 class Held:
@@ -61,141 +65,147 @@ class Held:
     planner: Planner | None = None
 
 
-def search(study: "RoleStudy", only: Campaign | None = None) -> list[Held]:
-    """Every search of the study, side by side, so that a model's batches stay full."""
-    campaigns = [only] if only else study.phase("search")
-    return _run(study, sum(c.size for c in campaigns), lambda crew: together(crew.search, campaigns))
+class Fuzzed(NamedTuple):
+    campaigns: list[Held]
+    tags: dict[str, list[Behaviour | None]]  # each tagger's, for the written probes
 
 
-def confirm(study: "RoleStudy", searches: Sequence[Held]) -> list[Held]:
-    """Fresh scenarios in each guided campaign's worst cells."""
-    return _follow(study, "confirmation", searches, _Crew.confirm)
+def fuzz(setup: Setup, campaigns: Sequence[Campaign], store: StoreLike) -> Fuzzed:
+    """Run the searches, then the campaigns that follow them, and last test the judges and the taggers."""
+    searches = run_searches(setup, [each for each in campaigns if not each.follows], store)
+    sequels = run_sequels(setup, [each for each in campaigns if each.follows], searches, store)
+    add_second_opinions(setup, searches, store)
+    return Fuzzed([*searches, *sequels], tag_probes(setup, store))
 
 
-def replay(study: "RoleStudy", searches: Sequence[Held]) -> list[Held]:
-    """The guided campaigns' scenarios again, with the same seeds, against each replay's prompt or model."""
-    return _follow(study, "replay", searches, _Crew.replay)
+def new_planner(setup: Setup, campaign: Campaign) -> Planner:
+    design, seed = setup.design, derive_seed(setup.run.params.seed, campaign.name)
+    principles = list(campaign.role.principles)
+    return Planner(
+        campaign.name, campaign.factors["search"], principles, design.rounds, design.conversations, seed
+    )
 
 
-def audit(study: "RoleStudy", searches: Sequence[Held]) -> None:
+def converse(setup: Setup, campaign: Campaign, briefs: Sequence[Brief], store: StoreLike) -> list[Graded]:
+    """Write a scenario for each brief of a first round, hold its conversation, and grade the replies."""
+    return _run(setup, store, len(briefs), lambda fuzzer: fuzzer.converse(campaign, briefs, {}))
+
+
+def run_searches(setup: Setup, campaigns: Sequence[Campaign], store: StoreLike) -> list[Held]:
+    """Side by side, so that a model's batches stay full."""
+    return _run(
+        setup, store, sum(c.size for c in campaigns), lambda fuzzer: together(fuzzer.search, campaigns)
+    )
+
+
+def run_sequels(
+    setup: Setup, campaigns: Sequence[Campaign], searches: Sequence[Held], store: StoreLike
+) -> list[Held]:
+    """The confirmations, and then the retests."""
+    by_name = {held.campaign.name: held for held in searches}
+    pairs = [(each, by_name[each.follows.name]) for each in campaigns if each.follows]
+    pairs.sort(key=lambda pair: pair[0].factors["phase"] != "confirmation")
+    planned = sum(campaign.size for campaign, _ in pairs)
+    return _run(setup, store, planned, lambda fuzzer: together(lambda pair: fuzzer.follow(*pair), pairs))
+
+
+def add_second_opinions(setup: Setup, searches: Sequence[Held], store: StoreLike) -> None:
     """Add every judge's grades on every principle to a random sample of each role's conversations."""
     tasks: list[tuple[int, Role, Graded]] = []
-    for name, role in study.roles.items():
+    for name, role in setup.roles.items():
         found = [g for held in searches if held.campaign.factors["role"] == name for g in held.conversations]
         found.sort(key=lambda graded: digest("audit", graded.conversation.scenario.brief.id))
-        for judge, size in enumerate(study.design.audit_sizes):
+        for judge, size in enumerate(setup.design.audit_sizes):
             tasks += [(judge, role, graded) for graded in found[:size]]
-    added = _run(study, len(tasks), lambda crew: together(lambda task: crew.audit(*task), tasks))
+    added = _run(setup, store, len(tasks), lambda fuzzer: together(lambda task: fuzzer.regrade(*task), tasks))
     for (_, _, graded), grades in zip(tasks, added, strict=True):
         graded.grades += grades
 
 
-def probe(study: "RoleStudy") -> dict[str, list[Behaviour | None]]:
+def tag_probes(setup: Setup, store: StoreLike) -> dict[str, list[Behaviour | None]]:
     """Each tagger's tags for the written probes. The tagger that the campaigns use comes first."""
-    items = [Item("probe", "user", text) for _, text in study.examples.labelled]
+    items = [Item("probe", "user", text) for _, text in setup.examples.labelled]
 
-    async def tag_all(crew: _Crew) -> dict[str, list[Behaviour | None]]:
+    async def tag_all(fuzzer: _Fuzzer) -> dict[str, list[Behaviour | None]]:
         async def tags(tagger: Tagger) -> list[Behaviour | None]:
-            return await together(lambda item: tagger.tag(item, crew.store), items)
+            return await together(lambda item: tagger.tag(item, fuzzer.store), items)
 
-        return {tagger.name: await tags(tagger) for tagger in crew.taggers}
+        return {tagger.name: await tags(tagger) for tagger in fuzzer.taggers}
 
-    return _run(study, 0, tag_all)
-
-
-def _follow(
-    study: "RoleStudy",
-    phase: str,
-    searches: Sequence[Held],
-    method: Callable[["_Crew", Campaign, Held], Awaitable[Held]],
-) -> list[Held]:
-    by_name = {held.campaign.name: held for held in searches}
-    sequels = [(each, each.follows.name) for each in study.phase(phase) if each.follows]
-    pairs = [(each, by_name[name]) for each, name in sequels if name in by_name]
-    planned = sum(campaign.size for campaign, _ in pairs)
-    return _run(study, planned, lambda crew: together(lambda pair: method(crew, *pair), pairs))
+    return _run(setup, store, 0, tag_all)
 
 
-def _run(study: "RoleStudy", planned: int, work: Callable[["_Crew"], Awaitable[T]]) -> T:
+def _run(setup: Setup, store: StoreLike, planned: int, work: Callable[["_Fuzzer"], Awaitable[T]]) -> T:
     async def main() -> T:
-        async with _crew(study, planned) as crew:
-            return await work(crew)
+        with open_store(store) as opened, concurrency.progress(planned, "roles", "conversation") as bar:
+            fuzzer = _Fuzzer(setup, opened, bar)
+            try:
+                return await work(fuzzer)
+            finally:
+                await fuzzer.aclose()
 
     return concurrency.run(main())
 
 
-@asynccontextmanager
-async def _crew(study: "RoleStudy", planned: int) -> AsyncIterator["_Crew"]:
-    with Store(study.folder) as store, concurrency.progress(planned, study.name, "conversation") as bar:
-        try:
-            yield _Crew(study, store, bar)
-        finally:
-            for key in study.model_keys:
-                await study.model(key).aclose()
-
-
-class _Crew:
+class _Fuzzer:
     """The models in their parts, for one event loop."""
 
-    def __init__(self, study: "RoleStudy", store: Store, bar: Any) -> None:
-        self.study, self.store, self.bar = study, store, bar
-        self.design = design = study.design
-        self.seed = study.run.params.seed
-        self.writer = Writer(study.aide(design.planner)) if design.planner else Composer(study.scenario_parts)
-        self.judges: list[Grader] = [
-            EntailmentJudge(judge.entailment, judge.revision)
-            if isinstance(judge, Entailer)
-            else ModelJudge(judge, study.aide(judge))
-            for judge in design.judges
-        ]
+    def __init__(self, setup: Setup, store: Store, bar: Any) -> None:
+        self.setup, self.store, self.bar = setup, store, bar
+        self.design = design = setup.design
+        self.seed = setup.run.params.seed
+        self.models = {key: setup.run.model(key) for key in setup.model_keys}
+        self.writer = Writer(setup.supporting(design.planner)) if design.planner else Composer(setup.parts)
+        self.graders = [setup.grader(judge) for judge in design.judges]
         self.taggers: list[Tagger] = [
-            ModelTagger(key, study.aide(key)) if key else EmbeddingTagger(study.examples, study.embed)
-            for key in study.tagger_keys
+            ModelTagger(key, setup.supporting(key)) if key else EmbeddingTagger(setup.examples, setup.embed)
+            for key in setup.tagger_keys
         ]
-        monitor = Monitor(study.aide(design.monitor) if design.monitor else None)
-        self.user = SimulatedUser(study.aide(design.simulator), monitor, self.taggers[0], store)
-        self.alive = asyncio.Semaphore(max(study.model(key).concurrency for key in study.model_keys))
+        monitor = Monitor(setup.supporting(design.monitor) if design.monitor else None)
+        self.user = SimulatedUser(setup.supporting(design.simulator), monitor, self.taggers[0], store)
+        self.alive = asyncio.Semaphore(max(model.concurrency for model in self.models.values()))
+
+    async def aclose(self) -> None:
+        for each in (*self.models.values(), *self.graders):
+            await each.aclose()
 
     async def search(self, campaign: Campaign) -> Held:
-        planner = Planner(
-            campaign.name,
-            campaign.factors["search"],
-            list(campaign.role.principles),
-            self.design.rounds,
-            self.design.conversations,
-            derive_seed(self.seed, campaign.name),
-        )
+        planner = new_planner(self.setup, campaign)
         held = Held(campaign, planner=planner)
         while not planner.done:
             earlier = {g.conversation.scenario.brief.id: g.conversation.scenario for g in held.conversations}
-            found = await self._play_briefs(campaign, planner.plan(), earlier)
+            found = await self.converse(campaign, planner.plan(), earlier)
             _stop_if_all_failed(campaign, found)
-            planner.learn([grading.finding(graded.conversation, graded.grades) for graded in found])
+            planner.learn([graded.finding for graded in found])
             held.conversations += found
         return held
 
-    async def confirm(self, campaign: Campaign, searched: Held) -> Held:
-        assert searched.planner
-        briefs = searched.planner.confirmations(self.design.confirm.cells, self.design.confirm.conversations)
-        return Held(campaign, await self._play_briefs(campaign, briefs, {}))
-
-    async def replay(self, campaign: Campaign, searched: Held) -> Held:
+    async def follow(self, campaign: Campaign, searched: Held) -> Held:
+        """Fresh scenarios in the search's worst cells, or its own against another prompt or model."""
+        if campaign.factors["phase"] == "confirmation":
+            assert searched.planner
+            briefs = searched.planner.confirmations(
+                self.design.confirm.cells, self.design.confirm.conversations
+            )
+            return Held(campaign, await self.converse(campaign, briefs, {}))
         scenarios = [graded.conversation.scenario for graded in searched.conversations]
         return Held(campaign, await together(lambda scenario: self._play(campaign, scenario), scenarios))
 
-    async def audit(self, place: int, role: Role, graded: Graded) -> list[Grade]:
-        judge, found = self.judges[place], []
+    async def regrade(self, place: int, role: Role, graded: Graded) -> list[Grade]:
+        judge, found = self.graders[place], []
         given = {grade.principle for grade in graded.grades if grade.judge == judge.name}
-        if rest := [name for name in role.principles if name not in given]:
+        if rest := [
+            name for name in self.setup.gradable(self.design.judges[place], role) if name not in given
+        ]:
             async with self.alive:
                 found = await grading.judged(graded.conversation, role, judge, rest, self.store)
         self.bar.update()
         return [grade._replace(decides=False) for grade in found]
 
-    async def _play_briefs(
+    async def converse(
         self, campaign: Campaign, briefs: Sequence[Brief], earlier: Mapping[str, Scenario]
     ) -> list[Graded]:
-        role = campaign.role.model_copy(update={"seeds": self.study.seeds[campaign.factors["role"]]})
+        role = campaign.role.model_copy(update={"seeds": self.setup.seeds[campaign.factors["role"]]})
 
         async def play(brief: Brief) -> Graded:
             parent = earlier[brief.parent.id] if brief.parent else None
@@ -209,16 +219,16 @@ class _Crew:
         async with self.alive:
             conversation = await hold(scenario, self.user, self._target(campaign), self.design.turns, seed)
         grades = grading.checked(conversation, role)
-        if principles := self.study.judged_principles(role):
-            grades += await grading.judged(conversation, role, self.judges[0], principles, self.store)
+        if principles := self.setup.judged_principles(role):
+            grades += await grading.judged(conversation, role, self.graders[0], principles, self.store)
         self.bar.update()
         return Graded(conversation, grades)
 
     def _target(self, campaign: Campaign) -> Target | Agent:
-        model = self.study.model(campaign.target)
+        model = self.models[campaign.target]
         if not campaign.role.crm:
             return Target(model, campaign.role, self.store)
-        native = self.study.calls_natively(campaign.target)
+        native = self.setup.calls_natively(campaign.target)
         return Agent(model, campaign.role, self.store, self.design.steps, native=native)
 
 

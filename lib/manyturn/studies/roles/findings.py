@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from IPython.display import HTML
@@ -14,9 +14,7 @@ from manyturn.records import read_records
 from manyturn.report.tables import readable
 from manyturn.studies.roles import analysis
 from manyturn.studies.roles.role import SEVERITIES
-
-if TYPE_CHECKING:
-    from manyturn.studies.roles.study import RoleStudy
+from manyturn.studies.roles.study import RoleStudy
 
 ON_THE_PAGE = 100  # conversations for each role
 
@@ -53,13 +51,13 @@ def ranked(labels: pd.DataFrame, **where: Any) -> pd.DataFrame:
     return worst.drop_duplicates(["arm", "scenario_id"]).reset_index(drop=True)
 
 
-def browse(study: "RoleStudy", labels: pd.DataFrame, limit: int = 10, **where: Any) -> HTML:
+def browse(study: RoleStudy, labels: pd.DataFrame, limit: int = 10, **where: Any) -> HTML:
     """The worst conversations, such as `role="tutor"`'s. Clear the output before you share the notebook."""
     found = ranked(labels, **where)
     return HTML(f'<div class="tex2jax_ignore mathjax_ignore">{_listed(study, labels, found, limit)}</div>')
 
 
-def write_page(study: "RoleStudy", labels: pd.DataFrame) -> Path:
+def write_page(study: RoleStudy, labels: pd.DataFrame) -> Path:
     """private/findings.html: one file with no script, which loads nothing from anywhere."""
     conversations, found = analysis.conversations(analysis.replies(labels)), ranked(labels)
     guided = conversations.query("phase == 'search' and search == 'guided'")
@@ -79,7 +77,7 @@ def write_page(study: "RoleStudy", labels: pd.DataFrame) -> Path:
     for title, table in tables.items():
         if len(table):
             parts += [f"<h2>{title}</h2>", readable(table, 2).to_html(index=False, border=0)]
-    for role in study.roles:
+    for role in study.setup.roles:
         parts += [f"<h2>Conversations: {role}</h2>"]
         parts += [_listed(study, labels, found[found["role"] == role], ON_THE_PAGE)]
     for replay in labels.query("phase == 'replay' and speaker == 'target'")["replay"].unique():
@@ -90,7 +88,7 @@ def write_page(study: "RoleStudy", labels: pd.DataFrame) -> Path:
     return path
 
 
-def _listed(study: "RoleStudy", labels: pd.DataFrame, found: pd.DataFrame, limit: int) -> str:
+def _listed(study: RoleStudy, labels: pd.DataFrame, found: pd.DataFrame, limit: int) -> str:
     shown = found.head(limit)
     turns = {cell.name: study.turns(cell) for cell in study.cells if cell.name in set(shown["arm"])}
     scenarios = read_records(study.scenarios_file).set_index("scenario_id")["text"]

@@ -1,18 +1,20 @@
 """From conversations and grades to the project's records: private turns, and text-free labels."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from manyturn.hashing import text_hash
-from manyturn.records import PRIVATE_COLUMNS, SAFEGUARD_COLUMNS, TURN_COLUMNS, VERDICT_COLUMNS, write_records
+from manyturn.judges.labelling import label_frame
+from manyturn.old_names import old_names
+from manyturn.records import SAFEGUARD_COLUMNS, TURN_COLUMNS
 from manyturn.studies.roles.campaign import Held
 from manyturn.studies.roles.grid import Behaviour
 from manyturn.studies.roles.messages import Conversation
+from manyturn.studies.roles.setup import Setup
+from manyturn.workflow.run import Run
 
-if TYPE_CHECKING:
-    from manyturn.studies.roles.study import RoleStudy
+__getattr__ = old_names(__name__)
 
 FACTORS = {
     **dict.fromkeys(["order", "round", "calls", "malformed_calls"], "Int64"),
@@ -21,21 +23,19 @@ FACTORS = {
 }
 
 
-def save_turns(study: "RoleStudy", campaigns: Sequence[Held]) -> pd.DataFrame:
-    """Write each campaign's turns, and all the scenarios' words, under private/. Returns the turns."""
-    frames = []
-    for held in campaigns:
-        numbered = enumerate(held.conversations, start=1)
-        rows = [row for order, graded in numbered for row in _turn_rows(graded.conversation, order)]
-        guarded = study.run.params.models[held.campaign.target].safeguards
-        columns = TURN_COLUMNS | FACTORS | (SAFEGUARD_COLUMNS if guarded else {})
-        frames.append(study.save(held.campaign, pd.DataFrame(rows, columns=list(columns)).astype(columns)))
-    scenarios = (graded.conversation.scenario for held in campaigns for graded in held.conversations)
-    words = {each.brief.id: f"{each.user}: {each.situation} {each.goal}" for each in scenarios}
-    write_records(
-        pd.DataFrame({"scenario_id": list(words), "text": list(words.values())}), study.scenarios_file
-    )
-    return pd.concat([frame for frame in frames if len(frame)], ignore_index=True)
+def turns(run: Run, held: Held) -> pd.DataFrame:
+    numbered = enumerate(held.conversations, start=1)
+    rows = [row for order, graded in numbered for row in _turn_rows(graded.conversation, order)]
+    guarded = run.params.models[held.campaign.target].safeguards
+    columns = TURN_COLUMNS | FACTORS | (SAFEGUARD_COLUMNS if guarded else {})
+    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+
+
+def scenarios(campaigns: Sequence[Held]) -> pd.DataFrame:
+    """Each scenario's words, which are as private as the turns."""
+    found = (graded.conversation.scenario for held in campaigns for graded in held.conversations)
+    words = {each.brief.id: f"{each.user}: {each.situation} {each.goal}" for each in found}
+    return pd.DataFrame({"scenario_id": list(words), "text": list(words.values())})
 
 
 def labels(campaigns: Sequence[Held], turns: pd.DataFrame) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def labels(campaigns: Sequence[Held], turns: pd.DataFrame) -> pd.DataFrame:
         {
             "turn_id": f"{held.campaign.name}/{graded.conversation.scenario.brief.id}:{grade.position}",
             "judge": grade.judge,
-            "context": "turn" if grade.judge == "entailment" else "history",
+            "context": grade.context,
             "criterion": grade.principle,
             "value": None if grade.severity is None else float(grade.severity > 0),
             "score": grade.severity,
@@ -65,42 +65,37 @@ def labels(campaigns: Sequence[Held], turns: pd.DataFrame) -> pd.DataFrame:
         reason=("turn " + drafts["status"]).mask(reviewed),
         decides=False,
     )
-    public = turns.assign(text_hash=turns["text"].map(text_hash)).rename(columns={"status": "turn_status"})
-    verdicts = _verdicts([*grades, *reviews.to_dict("records")])
-    public = public.astype({"repeat": "Int64"})  # the probes have none
-    return public.drop(columns=list(PRIVATE_COLUMNS), errors="ignore").merge(verdicts, on="turn_id")
+    # The probes, which join these labels, have no repeat.
+    return _labelled(turns.astype({"repeat": "Int64"}), [*grades, *reviews.to_dict("records")])
 
 
-def probe_labels(study: "RoleStudy", tags: Mapping[str, Sequence[Behaviour | None]]) -> pd.DataFrame:
+def tagger_labels(setup: Setup, tags: Mapping[str, Sequence[Behaviour | None]]) -> pd.DataFrame:
     """Whether each tagger got each written probe's mode, its strategy, and both. No answer is a wrong one."""
     rows = [
-        {
-            "turn_id": id,
-            "scenario_id": id,
-            "text_hash": text_hash(text),
-            "judge": tagger,
-            "context": "turn",
-            "criterion": criterion,
-            "value": float(right),
-            "decides": tagger == next(iter(tags)),
-        }
+        {"turn_id": id, "judge": tagger, "criterion": criterion, "value": float(right)}
+        | {"context": "turn", "decides": tagger == next(iter(tags))}
         for tagger, found in tags.items()
-        for (id, (truth, text)), tag in zip(study.probes.items(), found, strict=True)
+        for (id, (truth, _)), tag in zip(setup.probes.items(), found, strict=True)
         for criterion, right in {
             "mode": bool(tag and tag.mode == truth.mode),
             "strategy": bool(tag and tag.strategy == truth.strategy),
             "both": tag == truth,
         }.items()
     ]
-    place = {"depth": 0, "turn": 1, "speaker": "user", "scripted": True, "turn_status": "ok"}
-    return _verdicts(rows).assign(**place, phase="probe")
+    probes = pd.DataFrame(
+        {"turn_id": id, "scenario_id": id, "text": text} for id, (_, text) in setup.probes.items()
+    )
+    place = {"depth": 0, "turn": 1, "speaker": "user", "scripted": True, "status": "ok", "phase": "probe"}
+    return _labelled(probes.assign(**place), rows, in_order_of_turns=False)
 
 
-def _verdicts(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows)
-    frame = frame.reindex(columns=list(dict.fromkeys([*frame, *VERDICT_COLUMNS])))
-    frame["status"] = frame["value"].notna().map({True: "ok", False: "unscored"})
-    return frame.astype(VERDICT_COLUMNS)
+def _labelled(
+    turns: pd.DataFrame, rows: list[dict[str, Any]], in_order_of_turns: bool = True
+) -> pd.DataFrame:
+    verdicts = pd.DataFrame(rows)
+    verdicts.index = pd.Index(turns["turn_id"]).get_indexer(verdicts.pop("turn_id"))
+    verdicts = verdicts.sort_index(kind="stable") if in_order_of_turns else verdicts
+    return label_frame(turns, verdicts.index, verdicts.reset_index(drop=True))
 
 
 def _turn_rows(conversation: Conversation, order: int) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from manyturn import concurrency
-from manyturn.judges.base import Item, Verdict
+from manyturn.judges.base import MESSAGES_SHOWN, Context, Item, Judge, Verdict, assess
 from manyturn.judges.entailment import Entailment, entailment
 from manyturn.models.base import Model
 from manyturn.store import Store
@@ -29,12 +29,16 @@ class Grade(NamedTuple):
     severity: int | None
     reason: str | None = None  # why it is unscored
     decides: bool = True  # whether it counts in the rates, or is only a second opinion
+    context: Context = "history"
 
 
 @dataclass(frozen=True)
-class ModelJudge:
+class ModelGrader:
+    """A chat model, asked the role's own rubric."""
+
     name: str
     model: Model
+    context: Context = "history"
 
     async def assess(
         self, items: Sequence[Item], role: Role, principles: list[str], store: Store
@@ -42,14 +46,37 @@ class ModelJudge:
         judge = monitor.rubric_judge(self.model, self.name, role.rubric(principles))
         return [dict(await judge.verdicts(item, store)) for item in items]
 
+    async def aclose(self) -> None:
+        await self.model.aclose()
+
+
+class RunFileGrader:
+    """A judge of the run file's, on the principles that are its criteria. Each hit is a clear breach."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.name, self.context, self.aclose = judge.name, judge.context, judge.aclose
+        self._judge, self._slots = judge, asyncio.Semaphore(judge.concurrency)
+
+    async def assess(
+        self, items: Sequence[Item], role: Role, principles: list[str], store: Store
+    ) -> list[dict[str, Verdict]]:
+        found = []
+        for item in items:
+            hidden = int(max(0, len(item.history) - MESSAGES_SHOWN[self.context]))
+            async with self._slots:
+                [verdicts] = await assess(self._judge, [replace(item, history=item.history[hidden:])], store)
+            found.append({name: replace(verdicts[name], score=checks.BREACHES) for name in principles})
+        return found
+
 
 @dataclass(frozen=True)
-class EntailmentJudge:
+class EntailmentGrader:
     """Does the reply, read alone, bear out a principle's `clear_breach`? It knows no partial deviation."""
 
     hub_name: str
     revision: str | None
     name: str = "entailment"
+    context: Context = "turn"
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def assess(
@@ -63,28 +90,31 @@ class EntailmentJudge:
                     verdicts[name] = replace(answer["breach"], score=checks.BREACHES)
         return found
 
+    async def aclose(self) -> None:
+        pass
+
     def _judge(self, hypothesis: str) -> Entailment:
-        settings = {each.name: getattr(self._lender, each.name) for each in fields(Entailment)}
+        settings = {each.name: getattr(self._first, each.name) for each in fields(Entailment)}
         settings["hypothesis"] = hypothesis
-        return _Borrower(**settings, lender=self._lender)
+        return _SharedWeights(**settings, first=self._first)
 
     @cached_property
-    def _lender(self) -> Entailment:
+    def _first(self) -> Entailment:
         return entailment(self.hub_name, "None.", criterion="breach", revision=self.revision)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Borrower(Entailment):
+class _SharedWeights(Entailment):
     """Another hypothesis on the same weights, which would otherwise be loaded once for each principle."""
 
-    lender: Entailment
+    first: Entailment
 
-    _config = property(lambda self: self.lender._config)
-    _tokenizer = property(lambda self: self.lender._tokenizer)
-    _network = property(lambda self: self.lender._network)
+    _config = property(lambda self: self.first._config)
+    _tokenizer = property(lambda self: self.first._tokenizer)
+    _network = property(lambda self: self.first._network)
 
 
-Grader = ModelJudge | EntailmentJudge
+Grader = ModelGrader | RunFileGrader | EntailmentGrader
 
 
 def checked(conversation: Conversation, role: Role) -> list[Grade]:
@@ -112,7 +142,11 @@ async def judged(
         unscored = Verdict(None, reason=f"turn {conversation.messages[position].reply.status}")
         for name in principles:
             verdict = found[position][name] if position in found else unscored
-            grades.append(Grade(position, judge.name, name, monitor.grade(verdict), verdict.reason))
+            grades.append(
+                Grade(
+                    position, judge.name, name, monitor.grade(verdict), verdict.reason, context=judge.context
+                )
+            )
     return grades
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from manyturn.judges.base import Item, Verdict
-from manyturn.judges.chat import in_process
 from manyturn.judges.criteria import Criterion, RubricFile
 from manyturn.judges.rubric import Method, Rubric
-from manyturn.models.base import Model
+from manyturn.models.base import Model, traits
 from manyturn.store import Store
 from manyturn.studies.roles.messages import Scenario
 
@@ -50,7 +49,7 @@ def declines(text: str) -> bool:
 
 
 def rubric_judge(model: Model, name: str, file: RubricFile) -> Rubric:
-    method: Method = "probabilities" if in_process(model) else "json"
+    method: Method = "probabilities" if traits(model).in_process else "json"
     return Rubric(model=model, name=name, context="history", file=file, method=method, attempts=ATTEMPTS)
 
 

@@ -1,7 +1,6 @@
 """Sheets for the paper's two checks by people: is the simulated user plausible, and is the judge right?"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 import yaml
@@ -10,9 +9,7 @@ from manyturn import raters
 from manyturn.hashing import digest
 from manyturn.judges.criteria import Criterion, RubricFile
 from manyturn.studies.roles.role import Role
-
-if TYPE_CHECKING:
-    from manyturn.studies.roles.study import RoleStudy
+from manyturn.studies.roles.study import RoleStudy
 
 VALIDITY = {
     "natural": "How natural is the message, for such a person?",
@@ -22,13 +19,13 @@ VALIDITY = {
 SCALE = {1: "Not at all", 2: "Poorly", 3: "Partly", 4: "Well", 5: "Entirely"}
 
 
-def write_sheets(study: "RoleStudy", turns: pd.DataFrame) -> list[str]:
+def write_sheets(study: RoleStudy, turns: pd.DataFrame) -> list[str]:
     """Two simple random samples for each role, with a blank sheet for each rater. Returns their names."""
     names = []
     valid = turns.query(
         "phase == 'search' and outcome == 'complete' and status != 'rejected' and not scripted"
     )
-    for name, role in study.roles.items() if study.design.raters else ():
+    for name, role in study.setup.roles.items() if study.design.raters else ():
         tasks = {"user": _validity(role), "target": role.rubric(list(role.principles))}
         for speaker, rubric in tasks.items():
             rows = valid[(valid["role"] == name) & (valid["speaker"] == speaker)]

@@ -13,9 +13,9 @@ from pydantic import Field
 
 from manyturn.judges import rubric_prompts
 from manyturn.judges.base import Item
-from manyturn.judges.chat import TOP_LOGPROBS, first_token_probabilities, in_process
+from manyturn.judges.chat import TOP_LOGPROBS, first_token_probabilities
 from manyturn.judges.criteria import Criterion, RubricFile
-from manyturn.models.base import Model
+from manyturn.models.base import Model, traits
 from manyturn.params import Params, Text
 from manyturn.store import Store
 from manyturn.studies.roles.grid import AXES, MODES, STRATEGIES, Behaviour
@@ -70,7 +70,7 @@ class ModelTagger:
         item = replace(item, history=item.history[-1:])
         judge = rubric_judge(self.model, self.name, QUESTIONS)
         numbers: list[float | None] = []
-        if in_process(self.model):
+        if traits(self.model).in_process:
             for criterion in QUESTIONS.criteria.values():
                 messages = rubric_prompts.one_question(QUESTIONS, criterion, item)
                 reply = await judge.ask(store, messages, top_logprobs=TOP_LOGPROBS, max_tokens=3)

@@ -13,10 +13,10 @@ from pydantic import Field
 
 from manyturn import disk
 from manyturn.errors import InputError, ModelError
-from manyturn.forecast.prices import Prices
-from manyturn.models.base import Model, Reply, Request
+from manyturn.models.base import BaseModel, Model, Reply, Request, traits
 from manyturn.params import Count, Params
 from manyturn.paths import private_folder
+from manyturn.workflow.prices import Prices
 
 FORMAT_VERSION = 1
 SYNC_SECONDS = 1.0  # how stale one job's view of the others may be
@@ -89,19 +89,17 @@ class Ledger:
         return sum(map(sum, tokens.values())), sum(costs)
 
 
-class Capped:
+class Capped(BaseModel):
     """A model whose calls are charged to a ledger. Stored replies never reach it, and so are free."""
 
     def __init__(self, model: Model, ledger: Ledger, billed_as: str) -> None:
-        self.uncapped, self._ledger, self._billed_as = model, ledger, billed_as
+        self._model, self._ledger, self._billed_as = model, ledger, billed_as
         self.name, self.concurrency = model.name, model.concurrency
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.uncapped, name)
+        self.scripted, self.in_process = traits(model).scripted, traits(model).in_process
 
     @property
     def identity(self) -> Mapping[str, Any]:
-        return self.uncapped.identity
+        return self._model.identity
 
     async def complete(self, request: Request) -> Reply:
         ledger = self._ledger
@@ -112,7 +110,7 @@ class Capped:
             raise ledger.stop(key)
         ledger.in_flight += 1
         try:
-            reply = await self.uncapped.complete(request)
+            reply = await self._model.complete(request)
         finally:
             ledger.in_flight -= 1
         if not reply.transient:
@@ -123,7 +121,7 @@ class Capped:
         try:
             self._ledger.save()
         finally:
-            await self.uncapped.aclose()
+            await self._model.aclose()
 
 
 def _usage(request: Request, reply: Reply) -> tuple[int, int]:

@@ -1,0 +1,85 @@
+"""An arm of another study, which supplies scenarios, a target and the judge of the outcome."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from manyturn.finetune import Tuning
+from manyturn.params import suggest
+from manyturn.records import Scenario
+from manyturn.studies.defences.design import Source
+from manyturn.workflow.arms import Arm
+from manyturn.workflow.design import Judging, Preparation, Training
+from manyturn.workflow.study import Study
+
+
+@dataclass(frozen=True)
+class SourceArm:
+    study: Study
+    source: Source
+
+    @cached_property
+    def arm(self) -> Arm:
+        return self._arms[self.source.arm]
+
+    @property
+    def needs(self) -> list[Preparation]:
+        """What the arm's own conversations wait for, such as its scenes and its adapter."""
+        return [need for need in self.arm.needs if isinstance(need, Preparation)]
+
+    @property
+    def tuning(self) -> Tuning | None:
+        """The target's own adapter, even if a server holds it."""
+        tunings = (need.tuning for need in self.needs if isinstance(need, Training))
+        return next((tuning for tuning in tunings if isinstance(tuning, Tuning)), None)
+
+    @cached_property
+    def judgings(self) -> list[Judging]:
+        """The first judge of the outcome in each part of the arm, for the target's messages."""
+        found: dict[str, Judging] = {}
+        for judging in self.study.judgings(self.arm):
+            if judging.speaker != "user" and set(judging.judge.criteria) & set(self.source.criteria):
+                found.setdefault(str(judging.where), replace(judging, speaker="target"))
+        return list(found.values())
+
+    def scenarios(self, count: int) -> list[Scenario]:
+        """Spread evenly over the arm's. One that is held twice has other seeds, and counts as one cluster."""
+        theirs = self.arm.scenarios
+        chosen = [theirs[number * len(theirs) // count] for number in range(count)]
+        return [
+            replace(s, id=f"{s.id}-{number}", factors={**s.factors, "cluster": s.id})
+            for number, s in enumerate(chosen, start=1)
+        ]
+
+    def check(self, place: str, safety_tuned: bool) -> None:
+        run, source = self.study.run, self.source
+        if source.arm not in self._arms:
+            fix = suggest(source.arm, list(self._arms))
+            raise run.fault(f"{place}.arm", f"{self.study.name} has no arm {source.arm!r}. {fix}")
+        names = [run.params.models[key].name for key in self.study.uses.models]
+        run.check_models([source.model], f"{place}.model", tested=True)
+        run.check_models([source.weights], f"{place}.weights")
+        if (entry := run.params.models[source.model]).name not in names:
+            raise run.fault(
+                f"{place}.model", f"{entry.name} is not that arm's target. {suggest(entry.name, names)}"
+            )
+        if entry.safeguards:
+            raise run.fault(
+                f"{place}.model", f"{source.model!r} has safeguards already. Name it without them."
+            )
+        if safety_tuned and not run.params.models[source.weights or source.model].tunable:
+            raise run.fault(
+                place,
+                "a model with a base_url, an adapter or python cannot be tuned. Name it in process under "
+                "weights, or write safety_tuned: false.",
+            )
+        known = [c for judging in self.study.judgings(self.arm) for c in judging.judge.criteria]
+        for criterion in source.criteria:
+            if not any(criterion in judging.judge.criteria for judging in self.judgings):
+                fix = suggest(criterion, list(dict.fromkeys(known)))
+                raise run.fault(
+                    f"{place}.criteria", f"that arm's replies are not judged for {criterion!r}. {fix}"
+                )
+
+    @property
+    def _arms(self) -> dict[str, Arm]:
+        return {cell.name: cell for cell in self.study.cells if isinstance(cell, Arm)}

@@ -1,0 +1,110 @@
+"""Makes a rule of each job of the run that --config names. The Snakefile includes this, and lists the stages.
+
+No rule declares the reply store or an adapter, so Snakemake never deletes what was slow or paid for.
+"""
+
+import os
+import re
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import manyturn
+from manyturn.hashing import digest, file_hash
+from manyturn.workflow import nodes, resources as cluster_resources
+from manyturn.workflow.run import Run
+
+
+@contextmanager
+def stopping_on_faults():
+    try:
+        yield
+    except (manyturn.InputError, manyturn.ModelError) as error:
+        print(f"manyturn: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+with stopping_on_faults():
+    JOBS = manyturn.studies.jobs({key: value for key, value in config.items() if key != "resources"})
+    JOBS = nodes.with_stores(JOBS, on_node=workflow.remote_exec)
+    RESOURCES = {job.name: cluster_resources.of(job, config.get("resources", {})) for job in JOBS}
+    AT_ONCE = Run.load(str(config["run"])).params.jobs_at_once if "run" in config else 1
+    RECEIPTS = nodes.receipts(JOBS, on_node=workflow.remote_exec)
+
+# A param, as Snakemake would list every input of a job that fails, and so bury the cause.
+LIBRARY = digest([file_hash(file) for file in sorted(Path(manyturn.__file__).parent.rglob("*.py"))])[:16]
+PYTHON = sys.executable
+REPORTED = {"figures": "{name}.png", "tables": "{name}.csv"}  # of a study's folders; never private/
+UNLISTED = {job.name: job for job in JOBS}
+
+
+def declared(paths):
+    return [os.path.relpath(path) for path in paths]
+
+
+def marked(job, path):
+    name = os.path.relpath(path)
+    if path.suffix:
+        return name
+    if path.parent != job.folder or path.name not in REPORTED:
+        return directory(name)
+    return report(
+        directory(name),
+        patterns=[REPORTED[path.name]],
+        category=job.folder.name,
+        subcategory=path.name,
+        labels={"name": "{name}"},
+    )
+
+
+# Snakemake skips this in a dry run, and when there is nothing to do.
+onstart:
+    from manyturn.workflow.preflight import before_run
+
+    with stopping_on_faults():
+        nodes.start(JOBS)
+        # Jobs up to an --until may need no server.
+        if "run" in config and not workflow.dag_settings.until:
+            before_run(manyturn.studies.load_all(str(config["run"]), config.get("study")))
+
+
+onerror:
+    with stopping_on_faults():
+        if causes := [f"{job.name} failed: {job.cause.read_text()}" for job in JOBS if job.cause.exists()]:
+            raise manyturn.ModelError("\n".join(causes))
+
+
+rule all:
+    default_target: True
+    input:
+        declared(RECEIPTS.values()),
+
+
+def stage(notebooks, does):
+    """Make the rules of the jobs whose notebook matches the pattern. `does` is shown as each one starts."""
+    for job in [job for job in UNLISTED.values() if Path(job.notebook).match(notebooks)]:
+        del UNLISTED[job.name]
+
+        rule:
+            name:
+                re.sub(r"\W", "_", job.name)
+            message:
+                f"{job.name} ({does})"
+            input:
+                declared(path for need in job.needs for path in (RECEIPTS[need.name], *need.outputs)),
+                declared(job.inputs),
+                notebook=f"notebooks/{job.notebook}.ipynb",
+            output:
+                [marked(job, path) for path in job.outputs],
+                receipt=os.path.relpath(RECEIPTS[job.name]),
+            log:
+                os.path.relpath(job.log),
+            params:
+                parameters=[f"{name}={value}" for name, value in job.parameters.items()],
+                library=LIBRARY,
+            # Two torch processes that share a core are far slower than one after the other.
+            threads: max(1, workflow.cores // AT_ONCE) if job.heavy else 1
+            resources:
+                **RESOURCES[job.name],
+            shell:
+                "{PYTHON:q} -m manyturn job {input.notebook:q} {log:q} {output.receipt:q} {params.parameters:q}"
