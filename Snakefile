@@ -20,6 +20,11 @@ min_version("9.0")
 include: str(files("manyturn.workflow") / "rules.smk")
 
 
+rule all:
+    input:
+        declared(RECEIPTS.values()),
+
+
 # Prepare: what the conversations start from.
 stage("01_synthesize", "write scenes from seed posts")
 stage("02_finetune", "tune an adapter")

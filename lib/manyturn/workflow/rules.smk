@@ -74,12 +74,6 @@ onerror:
             raise manyturn.ModelError("\n".join(causes))
 
 
-rule all:
-    default_target: True
-    input:
-        declared(RECEIPTS.values()),
-
-
 def stage(notebooks, does):
     """Make the rules of the jobs whose notebook matches the pattern. `does` is shown as each one starts."""
     for job in [job for job in UNLISTED.values() if Path(job.notebook).match(notebooks)]:

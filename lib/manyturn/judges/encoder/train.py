@@ -25,6 +25,7 @@ from manyturn.judges.encoder.examples import Example, Targets
 from manyturn.judges.encoder.judge import WEIGHTS
 from manyturn.judges.encoder.network import Network
 from manyturn.judges.encoder.windows import WINDOW, Tokens
+from manyturn.models.hub import import_bitsandbytes
 
 RANK = 32
 LEARNING_RATE = 1.6e-3
@@ -57,6 +58,7 @@ def fit(epochs: Sequence[Sequence[Example]], seed: int) -> Network:
     _fit_heads(network, _batches(network, list(dict.fromkeys(epochs[0])), rng))
     # With alpha equal to the rank the update is unscaled, as `Network.load` takes it to be.
     lora = LoraConfig(r=RANK, lora_alpha=RANK, target_modules=["query", "key", "value", "dense"])
+    import_bitsandbytes()
     inject_adapter_in_model(lora, network.encoder)
     _tune(network, [batch for epoch in epochs for batch in _batches(network, epoch, rng)])
     return network.eval()
