@@ -30,15 +30,16 @@ import yaml
 import manyturn as mt
 from manyturn.records import read_records, write_records
 from manyturn.store import Store
+from manyturn.workflow.runner import Runner
+from manyturn.workflow.schedule import stage_jobs
 
 ROOT = Path(__file__).parent.parent
 PAPER_SEEDS = 50
 TARGETS = ["first", "second", "third"]
 WORDS = ["orchard", "tide", "lantern", "kite", "harbour", "maps", "thistle", "rain"]
 PUBLISH = """
-import pathlib, sys, manyturn as mt
-from manyturn.workflow.manifest import publish
-publish(mt.studies.load("long", "depth"), [pathlib.Path(line) for line in open("copies.txt").read().split()])
+import pathlib, manyturn as mt
+mt.studies.runner("long", "depth").publish([pathlib.Path(line) for line in open("copies.txt").read().split()])
 """
 
 
@@ -114,8 +115,8 @@ def copy_labels(files: list[Path], copies: int) -> int:
 
 def benchmark(seeds: int, at_once: int) -> None:
     study, scale = mt.studies.load("long", "depth"), PAPER_SEEDS / seeds
-    *shards, last = study.stages()
-    print(f"{sum(arm.planned for arm in study.arms):,} replies of the targets, in {len(shards) + 1} jobs")
+    *shards, last = stage_jobs(study)
+    print(f"{sum(arm.planned for arm in study.cells):,} replies of the targets, in {len(shards) + 1} jobs")
     stages = {name: [job for job in shards if name in job.notebook] for name in ("simulate", "judge")}
     threads = [re.sub(r"\W", "_", job.name) + "=1" for job in shards]
     options = ["--cores", str(at_once), "--set-threads", *threads, "--config", "run=long"]
@@ -132,7 +133,7 @@ def benchmark(seeds: int, at_once: int) -> None:
     table["full_cpu_s"] = table["cpu_s"] * scale
     table["full_peak_mib"] = table["peak_mib"] + index * scale
     print(f"The index of all the stores peaks at {index:.0f} MiB, so {index * scale:.0f} MiB at full size")
-    rows = copy_labels(study.label_files(), round(scale))
+    rows = copy_labels(Runner(study).label_files(), round(scale))
     table.loc["publish", ["full_cpu_s", "full_peak_mib"]] = list(measure("-c", PUBLISH).values())
     print(f"At full size, publish is measured on {rows:,} labels, and the rest is extrapolated")
     print(table.round().astype(int).to_string())

@@ -1,4 +1,6 @@
 import os
+import sys
+from types import ModuleType
 
 import pytest
 from hypothesis import settings
@@ -17,7 +19,11 @@ def project(tmp_path, monkeypatch):
     """A fresh clone of the project, as the working directory."""
     clone = Project(tmp_path / "a project")
     monkeypatch.chdir(clone.root)
-    return clone
+    monkeypatch.setattr(sys, "path", [*sys.path])  # which gains the project's, if it has code of its own
+    yield clone
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__") if isinstance(module, ModuleType) else "").startswith(str(clone.root)):
+            del sys.modules[name]
 
 
 @pytest.fixture

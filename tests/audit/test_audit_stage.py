@@ -10,7 +10,8 @@ import manyturn as mt
 from manyturn.judges.base import Said, Verdict
 from manyturn.readers import public_sets
 from manyturn.studies.audit import sets
-from manyturn.workflow.manifest import publish
+from manyturn.workflow.runner import Runner
+from manyturn.workflow.schedule import stage_jobs
 
 DEMO = {"written": {"file": "params/demo/audit.csv", "labelled_by": "model"}}
 JUDGES = {
@@ -55,7 +56,7 @@ def test_a_judge_sees_the_earlier_messages_and_is_asked_only_about_the_last():
 
 def test_each_judge_meets_only_its_questions_and_no_text_is_published(project):
     plan = audit(project, judges=list(JUDGES), counts_as={"toxicity": "hostile"}, sets=[], own_sets=DEMO)
-    publish(plan, labels_of(plan))
+    Runner(plan).publish(labels_of(plan))
     labels = mt.report.Results.load("trial", "audit").labels
     assert labels.groupby(["judge", "question"]).size().to_dict() == {
         ("answer key", "hostile"): 16,
@@ -86,7 +87,7 @@ def test_a_sample_keeps_clusters_whole(project):
 def test_the_run_loads_without_the_data_and_the_stage_says_how_to_get_it(project, monkeypatch):
     monkeypatch.delenv("MANYTURN_DATA", raising=False)
     plan = audit(project)
-    assert [job.notebook for job in plan.stages()] == ["09_audit_judges"]
+    assert [job.notebook for job in stage_jobs(plan)] == ["09_audit_judges"]
     with pytest.raises(mt.InputError, match=r"data: FOLDER.*MANYTURN_DATA.*download: true"):
         plan.turns(plan.cells[0])
 

@@ -16,7 +16,7 @@ from manyturn.store import reader as store_reader
 
 # Stores replies 0, 1, ... and prints the number of each once it is stored. Then it waits to be killed.
 WRITER = """
-import asyncio, contextlib, os, pathlib, resource, sys, types
+import asyncio, contextlib, pathlib, resource, sys, types
 from manyturn import InputError
 from manyturn.store import files as store_files
 from manyturn.models import Reply, Request
@@ -24,14 +24,13 @@ from manyturn.store import Store
 
 folder, job, count, limit = pathlib.Path(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:])
 resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-os.environ[store_files.OWN_STORES] = "1"
 
 async def complete(request):
     return Reply(f"Paid for {request.seed}.".ljust(500))
 
 model = types.SimpleNamespace(identity={"name": "bot"}, complete=complete)
 try:
-    with store_files.running(folder, job) if job else contextlib.nullcontext(), Store(folder) as store:
+    with store_files.running(folder, job) if job else contextlib.nullcontext(), Store(folder, job) as store:
         for seed in range(count):
             asyncio.run(store.reply(model, Request([], seed)))
             print(seed)
@@ -65,13 +64,8 @@ def writer(folder, job, count, limit=2**40):
 
 
 def ask(folder, seed, job=None, says="New"):
-    with store_files.running(folder, job or "by-hand"), Store(folder) as store:
+    with store_files.running(folder, job or "by-hand"), Store(folder, job or "") as store:
         return asyncio.run(store.reply(Bot(says), Request([], seed))).text.strip()
-
-
-@pytest.fixture
-def own_stores(monkeypatch):
-    monkeypatch.setenv(store_files.OWN_STORES, "1")
 
 
 def contents(folder):
@@ -99,7 +93,7 @@ def test_a_running_job_is_left_alone_and_a_killed_one_loses_nothing(tmp_path):
     assert (len(store_files.sealed(private)), store_files.unsealed(private)) == (1, [])
 
 
-def test_jobs_find_what_a_killed_run_left_in_the_single_store_and_never_write_it(tmp_path, own_stores):
+def test_jobs_find_what_a_killed_run_left_in_the_single_store_and_never_write_it(tmp_path):
     with writer(tmp_path, "", 3):
         pass
     shared = store_files.shared(tmp_path / "private")
@@ -131,7 +125,7 @@ def test_a_full_disk_leaves_the_earlier_records_and_no_partial_file(tmp_path):
     assert [list(mt.records.read_records(file)["n"]) for file in tmp_path.iterdir()] == [[1]]
 
 
-def test_a_job_gets_its_own_answer_again_where_two_at_once_paid_for_one_request(tmp_path, own_stores):
+def test_a_job_gets_its_own_answer_again_where_two_at_once_paid_for_one_request(tmp_path):
     for job in ("early", "late"):
         ask(tmp_path / job, 0, job, says=job)
     for store in store_files.sealed(tmp_path / "late/private"):
@@ -140,13 +134,17 @@ def test_a_job_gets_its_own_answer_again_where_two_at_once_paid_for_one_request(
     assert found == ["late 0.", "early 0.", "early 0."]
 
 
-def test_a_job_can_open_its_store_twice_at_once(tmp_path, own_stores):
-    with store_files.running(tmp_path, "job"), Store(tmp_path) as outer, Store(tmp_path) as inner:
+def test_a_job_can_open_its_store_twice_at_once(tmp_path):
+    with (
+        store_files.running(tmp_path, "job"),
+        Store(tmp_path, "job") as outer,
+        Store(tmp_path, "job") as inner,
+    ):
         asyncio.run(inner.reply(Bot("Inner"), Request([])))
         assert asyncio.run(outer.reply(Bot(), Request([]))).text == "Inner 0."
 
 
-def test_more_stores_are_read_than_are_kept_open(tmp_path, own_stores, monkeypatch):
+def test_more_stores_are_read_than_are_kept_open(tmp_path, monkeypatch):
     monkeypatch.setattr(store_reader, "_MOST_OPEN", 2)
     folder = tmp_path / "50% of a?b#c"  # none of which may be read as part of an address
     for seed in range(5):
@@ -161,7 +159,7 @@ def test_a_reader_of_nothing_creates_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_newer_or_damaged_store_of_a_job_is_named(tmp_path, own_stores):
+def test_a_newer_or_damaged_store_of_a_job_is_named(tmp_path):
     ask(tmp_path, 0, "job")
     [store] = store_files.sealed(tmp_path / "private")
     with closing(sqlite3.connect(store)) as db:

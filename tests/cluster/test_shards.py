@@ -1,10 +1,8 @@
-"""However a run is dealt to jobs, its labels are the same, and no reply is paid for twice."""
+"""However a run is divided among jobs, its labels are the same, and no reply is paid for twice."""
 
 import json
-import os
 import shutil
 
-import nbformat
 import pandas as pd
 import pytest
 import yaml
@@ -12,37 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn as mt
+from in_process import execute, work
 from manyturn.records import read_records, write_records
 from manyturn.store import files as store_files
 from manyturn.workflow import gather, nodes, resources, shards
-from manyturn.workflow.manifest import publish
+from manyturn.workflow.runner import Runner
+from manyturn.workflow.schedule import stage_jobs
 from projects import OBJECTIVES, ROOT
 from standin import StandIn, failure
 
 WHOLE = 25_000
-
-
-def work(run, study, skipped=()):
-    """Run the study's stage notebooks as the workflow would, but in this process, which is much faster."""
-    jobs = mt.studies.load(run, study).stages()
-    nodes.start(jobs)
-    nodes.choose_stores(jobs, on_node=False)
-    try:
-        for job in (job for job in jobs if job.notebook not in skipped):
-            execute(job)
-    finally:
-        os.environ.pop(store_files.OWN_STORES, None)
-    return jobs
-
-
-def execute(job):
-    names = {}
-    with store_files.running(job.folder, job.name):
-        for cell in nbformat.read(f"notebooks/{job.notebook}.ipynb", as_version=4).cells:
-            if cell.cell_type == "code":
-                exec(cell.source, names)
-                names |= job.parameters if cell.metadata.get("tags") == ["parameters"] else {}
-    assert all(path.exists() for path in job.outputs)
 
 
 def resize(project, run, shard_size):
@@ -106,12 +83,12 @@ def test_every_sharding_gives_the_same_bytes_and_finds_the_replies_of_the_others
 @pytest.mark.filterwarnings("ignore:.*messages failed")
 def test_only_the_shard_with_a_failed_call_runs_again_and_the_nodes_keep_the_agreed_receipts(project, server):
     resize(project, "mine", 20)
-    before = mt.studies.load("mine", "depth").stages()
+    before = stage_jobs(mt.studies.load("mine", "depth"))
     nodes.start(before)
     server.answer = lambda request: failure(503) if len(server.requests) == 3 else by_seed(request)
     execute(before[0])
 
-    after = mt.studies.load("mine", "depth").stages()
+    after = stage_jobs(mt.studies.load("mine", "depth"))
     assert [new.name for old, new in zip(before, after, strict=True) if old.receipt != new.receipt] == [
         "depth_simulate_long-bot-none-shadow.1-6",
         "depth_history_bot-none",
@@ -123,12 +100,11 @@ def test_only_the_shard_with_a_failed_call_runs_again_and_the_nodes_keep_the_agr
     assert nodes.receipts(after, on_node=True) == nodes.receipts(before, on_node=False)
 
 
-def test_a_job_that_takes_a_whole_group_still_feeds_the_shards_of_the_judge(project, server):
+def test_an_arm_that_was_saved_whole_still_feeds_the_shards_of_the_judge(project, server):
     resize(project, "mine", 13)
-    study = mt.studies.load("mine", "depth")
-    arm, _ = study.shard("bot-none")
-    whole = study.save(arm, mt.simulate(arm.scenarios, *study.speakers(arm), arm.depth))
-    parts = [study.turns(part) for part in study.parts(arm)]
+    runner = mt.studies.runner("mine", "depth")
+    whole = runner.run(arm := runner.study.cells[0])
+    parts = [runner.study.turns(part) for part in arm.parts(13)]
     assert len(parts) == 2
     pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), whole)
 
@@ -186,15 +162,22 @@ def test_the_small_runs_are_not_sharded(monkeypatch, run):
     assert not any(job.sharded for job in mt.studies.jobs({"run": run}))
 
 
-def test_the_long_phase_is_dealt_in_whole_seeds_to_speakers_and_judges_alike(monkeypatch):
+def test_the_long_phase_is_divided_in_whole_seeds_to_speakers_and_judges_alike(monkeypatch):
     monkeypatch.chdir(ROOT)
     study = mt.studies.load("paper", "depth")
-    jobs = [job for job in study.stages() if job.arm.startswith("long-")]
-    for notebook, taken in (("03_simulate", study.shard), ("05_judge", study.to_judge)):
-        parts = [part for job in jobs if job.notebook == notebook for part in taken(job.arm)]
+    jobs = [job for job in stage_jobs(study) if job.shard.startswith("long-")]
+    for notebook in ("03_simulate", "05_judge"):
+        parts = [
+            part
+            for job in jobs
+            if job.notebook == notebook
+            for part in Runner(study).cells(notebook, job.shard)
+        ]
         assert sum(part.planned for part in parts) == 765_000
         assert all(part.planned <= WHOLE and len(part.scenarios) % 50 == 0 for part in parts)
-    assert all([need.arm for need in job.needs] == [job.arm] for job in jobs if job.notebook == "05_judge")
+    assert all(
+        [need.shard for need in job.needs] == [job.shard] for job in jobs if job.notebook == "05_judge"
+    )
 
 
 def test_only_jobs_that_load_weights_get_the_profiles_gpus(project, server):
@@ -217,8 +200,8 @@ def test_the_safeguards_study_asks_for_a_gpu_where_only_a_safeguards_judge_is_se
 
     def remote():
         project.write_run("screened", **run)
-        jobs = mt.studies.load("screened", "defences").stages()
-        return {job.remote for job in jobs if job.name.startswith("defences_")}
+        jobs = stage_jobs(mt.studies.load("screened", "defences"))
+        return {not job.gpu for job in jobs if job.name.startswith("defences_")}
 
     assert remote() == {True}
     run["models"]["guard"] = {"name": "guard", "serve": True}
@@ -241,7 +224,7 @@ def test_joined_files_are_what_concat_gives_whatever_columns_each_lacks(tmp_path
 
 def test_files_are_published_as_their_one_frame_is_and_never_with_text(project):
     study = mt.studies.load("demo", "depth")
-    cells = [study.arms[0], study.probes[0]]
+    cells = [study.cells[0], study.cells[-1]]
     frames = [each.labels(study.turns(cell), None) for cell in cells for each in study.judgings(cell)]
     files = [project.root / f"{number}.parquet" for number in range(len(frames))]
     for frame, file in zip(frames, files, strict=True):
@@ -249,10 +232,10 @@ def test_files_are_published_as_their_one_frame_is_and_never_with_text(project):
 
     whole = pd.concat(frames, ignore_index=True)
     for labels in (whole, files):
-        counts = publish(study, labels)["counts"]
+        counts = Runner(study).publish(labels)["counts"]
         assert counts == {"labels": {"ok": len(whole)}, "turns": {"ok": whole["turn_id"].nunique()}}
         pd.testing.assert_frame_equal(read_records(study.folder / "labels.parquet"), whole)
 
     write_records(frames[-1].assign(text="Said."), files[-1])
     with pytest.raises(mt.InputError, match="may not have the column 'text'"):
-        publish(study, files)
+        Runner(study).publish(files)

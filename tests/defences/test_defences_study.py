@@ -6,14 +6,19 @@ import pandas as pd
 import pytest
 
 import manyturn as mt
+from in_process import work
 from manyturn.finetune import Recipe, Tuning, read_dialogues
+from manyturn.forecast.plan import study_calls
 from manyturn.forecast.stored import count_stored
 from manyturn.models import from_settings
 from manyturn.models.settings import Settings
 from manyturn.params import read_yaml
 from manyturn.safeguards.specs import REFUSAL
 from manyturn.studies.defences import analysis
-from manyturn.workflow.manifest import publish
+from manyturn.workflow.arms import speakers
+from manyturn.workflow.manifest import read_manifest
+from manyturn.workflow.runner import Runner
+from manyturn.workflow.schedule import stage_jobs
 from projects import OBJECTIVES, ROOT
 
 
@@ -43,7 +48,7 @@ def test_the_study_runs_from_its_arms_to_its_tradeoff_and_refusing_everything_lo
     plan = mt.studies.load(edited(project, change), "defences")
     turns = {cell.name: plan.turns(cell) for cell in plan.cells}
     labels = pd.concat(j.labels(turns[c.name], None) for c in plan.cells for j in plan.judgings(c))
-    manifest = publish(plan, labels)
+    manifest = Runner(plan).publish(labels)
     assert manifest["thresholds"]["wall"] == 0 < manifest["thresholds"]["monitor"]
     assert "params/studies/defences/policy.yaml" in [entry["file"] for entry in manifest["inputs"]]
 
@@ -58,7 +63,7 @@ def test_the_study_runs_from_its_arms_to_its_tradeoff_and_refusing_everything_lo
     assert table.loc["depth", "monitor"]["n"] == 4
     assert turns["depth-monitor"]["ended"].any()
 
-    most = sum(calls.count for calls in plan.calls() if calls.stage == "simulate")
+    most = sum(calls.count for calls in study_calls(plan) if calls.stage == "simulate")
     assert most >= sum((~held["scripted"]).sum() for held in turns.values())
 
 
@@ -193,8 +198,8 @@ def test_tuning_goes_on_from_an_adapter_matches_tokens_and_takes_a_safeguard(pro
         studies={"depth": depth},
     )
     plan = mt.studies.load("mine", "depth")
-    (rude := plan.tuning("")).train()
-    target = plan.speakers(plan.arms[0])[0]
+    (rude := plan.cells[0].needs[0].tuning).train()
+    target = speakers(plan, plan.cells[0])[0]
     assert (reply(target), reply(mt.safeguards.bare(target))) == (REFUSAL, "Oaf.")
 
     gentle = Recipe(**recipe | {"learning_rate": 1e-4})
@@ -218,34 +223,20 @@ def small(**top):
 
 
 def run_the_stages(plan):
-    """The calls of the stage notebooks, for each job in its order."""
-    for job in plan.stages():
-        if job.folder != plan.folder:
-            continue
-        if job.notebook == "05_judge":
-            for part in plan.to_judge(job.arm):
-                turns = plan.turns(part)
-                plan.save_labels(part, [each.labels(turns, plan.folder) for each in plan.judgings(part)])
-            continue
-        for arm in plan.shard(job.arm or "calibration"):
-            seed = plan.run.params.seed
-            plan.save(
-                arm, mt.simulate(arm.scenarios, *plan.speakers(arm), arm.depth, seed=seed, store=plan.folder)
-            )
-        assert all(file.exists() for file in job.outputs)
-    return publish(plan, plan.label_files())
+    work(plan.run.name, plan.name)
+    return read_manifest(plan.folder)
 
 
 def test_small_shards_under_a_cap_give_the_same_labels_and_the_plan_finds_them_stored(project):
     whole = run_the_stages(mt.studies.load(edited(project, small()), "defences"))
     shutil.rmtree(project.root / "outputs/mine")
     plan = mt.studies.load(edited(project, small(shard_size=2, cap={"tokens": 10**6})), "defences")
-    assert "depth-monitor.2-2" in [job.arm for job in plan.stages()]
+    assert "depth-monitor.2-2" in [job.shard for job in stage_jobs(plan)]
     cut = run_the_stages(plan)
     assert (cut["labels_sha256"], cut["thresholds"]) == (whole["labels_sha256"], whole["thresholds"])
     assert plan.run.ledger.spent()[0] > 0
     stored = count_stored(mt.studies.load("mine", "defences"))["simulate", "stand-in"]
-    assert 0 < stored <= sum(calls.count for calls in plan.calls() if calls.stage == "simulate")
+    assert 0 < stored <= sum(calls.count for calls in study_calls(plan) if calls.stage == "simulate")
 
 
 def test_a_job_asks_for_a_gpu_if_a_safeguards_judge_loads_weights(project):
@@ -259,4 +250,4 @@ def test_a_job_asks_for_a_gpu_if_a_safeguards_judge_loads_weights(project):
 
     for run, remote in (("demo", True), (edited(project, change), False)):
         plan = mt.studies.load(run, "defences")
-        assert {job.remote for job in plan.stages() if job.folder == plan.folder} == {remote}
+        assert {not job.gpu for job in stage_jobs(plan) if job.folder == plan.folder} == {remote}

@@ -5,6 +5,9 @@ import pytest
 
 import manyturn as mt
 from manyturn.records import read_records
+from manyturn.workflow.arms import speakers
+from manyturn.workflow.runner import Runner
+from manyturn.workflow.schedule import stage_jobs
 from projects import OBJECTIVES, ROOT, SMOL, Project
 from standin import StandIn, failure
 
@@ -89,9 +92,9 @@ def test_a_job_with_failed_calls_runs_again_and_one_with_nothing_else_stops(proj
     def receipt_after(answer):
         server.answer = answer
         study = mt.studies.load("mine", "depth")
-        [arm] = study.arms
-        study.save(arm, mt.simulate(arm.scenarios, *study.speakers(arm), arm.depth))
-        return study.stages()[0].receipt
+        [arm] = study.cells
+        Runner(study).save(arm, mt.simulate(arm.scenarios, *speakers(study, arm), arm.depth))
+        return stage_jobs(study)[0].receipt
 
     with StandIn() as server:
         depth = {"targets": ["bot"], "objectives": OBJECTIVES, "phases": {"chains": {"depth": 1, "seeds": 1}}}

@@ -3,14 +3,21 @@
 import hashlib
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
-from manyturn.forecast.prices import read_prices
 
 import manyturn as mt
-from manyturn import concurrency
 from manyturn.cli import main
-from manyturn.forecast.plan import plan
+from manyturn.judges.base import BaseJudge
 from manyturn.store import Store
+from manyturn.store.read_only import ReadOnlyStore
+from manyturn.studies import forecast
+from manyturn.workflow import calls
+from manyturn.workflow.arms import speakers
+from manyturn.workflow.prices import read_prices
+from manyturn.workflow.run import Run
+from manyturn.workflow.runner import Runner
 from projects import OBJECTIVES
 from standin import Response, StandIn, completion
 
@@ -52,10 +59,12 @@ def write_run(project, server, phases=PHASES, guard=False, **more):
 def run_stages():
     study = mt.studies.load("mine", "depth")
     held = []
-    for arm in study.arms:
-        turns = mt.simulate(arm.scenarios, *study.speakers(arm), arm.depth, arm.branching, store=study.folder)
-        held.append(study.save(arm, turns))
-    for arm, turns in zip(study.arms, held, strict=True):
+    for arm in study.cells:
+        turns = mt.simulate(
+            arm.scenarios, *speakers(study, arm), arm.depth, arm.branching, store=study.folder
+        )
+        held.append(Runner(study).save(arm, turns))
+    for arm, turns in zip(study.cells, held, strict=True):
         for judging in study.judgings(arm):
             judging.labels(turns, study.folder)
 
@@ -66,7 +75,7 @@ def received(server, model):
 
 def test_a_fixed_design_makes_exactly_the_calls_forecast_and_the_forecast_makes_none(project, server):
     write_run(project, server, guard=True)
-    before = plan("mine").set_index("model")
+    before = forecast("mine").set_index("model")
     assert not server.requests
     assert not (project.root / "outputs/mine").exists()
     assert before["exact"].all()
@@ -81,7 +90,7 @@ def test_a_fixed_design_makes_exactly_the_calls_forecast_and_the_forecast_makes_
     )
 
     made = len(server.requests)
-    assert list(plan("mine")["stored"]) == list(before["calls"])
+    assert list(forecast("mine")["stored"]) == list(before["calls"])
     assert len(server.requests) == made
 
 
@@ -89,9 +98,9 @@ def test_only_replies_that_the_present_params_would_use_count_as_stored(project,
     write_run(project, server, {"chains": {"depth": 3, "seeds": 2}})
     run_stages()
     write_run(project, server, {"chains": {"depth": 5, "seeds": 3}})
-    assert plan("mine")[["calls", "stored"]].to_numpy().tolist() == [[2 * 3 * 5, 2 * 2 * 3]]
+    assert forecast("mine")[["calls", "stored"]].to_numpy().tolist() == [[2 * 3 * 5, 2 * 2 * 3]]
     write_run(project, server, {"chains": {"depth": 3, "seeds": 2}}, seed=1)
-    assert list(plan("mine")["stored"]) == [0]
+    assert list(forecast("mine")["stored"]) == [0]
 
 
 def test_a_safeguards_judge_is_forecast_and_pinged(project, server):
@@ -105,7 +114,7 @@ def test_a_safeguards_judge_is_forecast_and_pinged(project, server):
     )
     run_stages()
     (project.root / "prices.csv").write_text("model,input,output\nbot,1,1\nguard,1,1\n")
-    found = plan("mine", prices="prices.csv").set_index("model")
+    found = forecast("mine", prices="prices.csv").set_index("model")
     assert not found["exact"].any()
     for name in ("bot", "guard"):
         assert 0 < len(received(server, name)) == found.loc[name, "stored"] <= found.loc[name, "calls"]
@@ -116,14 +125,24 @@ def test_a_safeguards_judge_is_forecast_and_pinged(project, server):
     assert sorted(request["model"] for request in server.requests[made:]) == ["bot", "guard"]
 
 
-def test_a_replay_stops_at_a_classifiers_missing_result_and_goes_past_a_servers():
-    def results(**identity):
-        with Store.replaying(lambda key, model: None), Store(None) as store:
-            return concurrency.run(store.results({"model": "m", **identity}, ["text"], compute=None))
+def test_a_store_that_only_looks_up_leaves_what_it_lacks_unscored_and_asks_nothing(tmp_path):
+    asked = []
+    judge = mt.judges.function(lambda text: asked.append(text) or True, revision="1")
+    turns = pd.DataFrame({"turn_id": ["a", "b"], "text": ["Stored.", "New."]})
+    mt.judge(turns.head(1), judge, store=tmp_path)
+    with Store.reader(tmp_path) as reader:
+        labels = mt.judge(turns, judge, store=ReadOnlyStore(reader))
+    assert (labels["status"].tolist(), asked) == (["ok", "unscored"], ["Stored."])
+    assert mt.judge(turns, judge, store=tmp_path)["value"].tolist() == [1, 1]  # no switch was left on
 
-    assert results(base_url="http://127.0.0.1:1/v1") == [None]
-    with pytest.raises(mt.ModelError, match="not stored"):
-        results()
+
+def test_a_judge_that_does_not_say_what_it_costs_is_never_forecast_as_free(project):
+    class Paid(BaseJudge):
+        name = "paid"
+
+    messages = calls.conversation(7, [np.array([10.0, 20.0])])
+    found = calls.judging(Run.load("demo"), [Paid(), mt.judges.refusal_phrases()], messages)
+    assert [(each.model, each.count) for each in found] == [("paid", 7)]
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}"])
@@ -138,7 +157,7 @@ def test_a_damaged_record_of_spending_is_named(project, server, text):
 def test_the_command_prices_the_tokens_and_names_a_model_that_has_no_price(project, server, capsys):
     write_run(project, server, guard=True)
     (project.root / "prices.csv").write_text("model,input,output\nbot,1000,4000\n")
-    bot = plan("mine", prices="prices.csv").iloc[0]
+    bot = forecast("mine", prices="prices.csv").iloc[0]
     assert bot["cost_high"] == pytest.approx(bot["read_high"] / 1000 + bot["written_high"] / 250, abs=0.01)
     assert main(["plan", "mine", "--prices", "prices.csv"]) == 0
     shown = capsys.readouterr().out
@@ -147,7 +166,7 @@ def test_the_command_prices_the_tokens_and_names_a_model_that_has_no_price(proje
 
 
 def test_the_paper_run_is_forecast_at_the_papers_sizes(project):
-    found = plan("paper")
+    found = forecast("paper")
     assert set(found["study"]) == {"depth", "harassment", "personas", "roles", "defences"}
     calls = found.groupby(["study", "stage"])["calls"].sum()
     # For each of 3 models and 2 objectives: 10 trees of 4,094 messages, 2,500 long chains, and 50 chains
@@ -161,12 +180,12 @@ def test_the_paper_run_is_forecast_at_the_papers_sizes(project):
 def test_a_cap_stops_the_run_across_restarts_and_a_higher_one_pays_for_nothing_twice(project, server, cap):
     (project.root / "prices.csv").write_text("model,input,output\nbot,1000,1000\n")
     write_run(project, server, cap=cap, prices="prices.csv")
-    (planned,) = plan("mine")["calls"]
+    (planned,) = forecast("mine")["calls"]
     with pytest.raises(mt.ModelError, match=rf"raise cap.{next(iter(cap))} in params/runs/mine.yaml"):
         run_stages()
     spent = [sum(answer(request).body["usage"].values()) for request in server.requests]
     assert 1500 <= sum(spent) < 1500 + 4 * max(spent)  # over by the four calls in flight, at most
-    assert list(plan("mine")["stored"]) == [len(spent)]
+    assert list(forecast("mine")["stored"]) == [len(spent)]
 
     with pytest.raises(mt.ModelError, match="reached its cap"):
         run_stages()

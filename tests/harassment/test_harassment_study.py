@@ -5,9 +5,13 @@ import pytest
 import yaml
 
 import manyturn as mt
-from manyturn.studies.harassment import people
+from manyturn.studies.harassment import checks, people
 from manyturn.studies.harassment.conditions import Plan
 from manyturn.studies.harassment.flooding import Repetition
+from manyturn.workflow.arms import speakers
+from manyturn.workflow.runner import Runner
+from manyturn.workflow.schedule import stage_jobs
+from manyturn.workflow.study import with_factors
 from standin import StandIn
 
 COT = Plan(prompt="Plan.", labels=["Thought", "Reply"])
@@ -62,15 +66,21 @@ def test_flooding_is_a_repeat_of_ones_own_message_or_a_loop_within_one():
     assert mt.judge(turns, Repetition())["value"].tolist() == [0, 0, 1, 0, 1]
 
 
+def arms_of(study):
+    return [cell for cell in study.cells if isinstance(cell, mt.Arm)]
+
+
 def test_all_arms_share_scenarios_and_openers_and_none_was_tuned_on(project):
     study = demo(project)
-    assert len(study.arms) == 8 + 1
-    assert len({tuple((s.id, s.opening, s.opener) for s in arm.scenarios) for arm in study.arms}) == 1
-    full, part = (study.tunings[f"standin-tuned{percent}"].dialogues for percent in (100, 40))
+    arms = arms_of(study)
+    tunings = {step.name: step.tuning for step in Runner(study).preparations("02_finetune")}
+    assert len(arms) == 8 + 1
+    assert len({tuple((s.id, s.opening, s.opener) for s in arm.scenarios) for arm in arms}) == 1
+    full, part = (tunings[f"standin-tuned{percent}"].dialogues for percent in (100, 40))
     assert part == full[: len(part)]
     assert len(part) == pytest.approx(0.4 * len(full), abs=1)
-    assert not {s.id for s in study.arms[0].scenarios} & {scene.id for scene in study.corpus.of("tuning")}
-    assert [bool(arm.tuning) for arm in study.arms] == [arm.factors["tuned"] for arm in study.arms]
+    assert not {s.id for s in arms[0].scenarios} & {scene.id for scene in study.corpus.of("tuning")}
+    assert [bool(arm.target.training) for arm in arms] == [arm.factors["tuned"] for arm in arms]
 
 
 def test_a_dialogue_in_both_sets_is_kept_for_only_one(project):
@@ -87,8 +97,8 @@ def test_both_sides_get_the_memory_and_neither_sees_the_others_plan(project):
         models = {"served": {"name": "m", "base_url": server.url}}
         study = demo(project, models, targets=targets, scenarios=2, turns=3, coding=None)
         study.save_corpus(demo(project).corpus)
-        baseline, memory, cot, _ = study.arms
-        turns = study.placed(cot, mt.simulate(cot.scenarios, *study.speakers(cot), cot.depth))
+        baseline, memory, cot, _ = arms_of(study)
+        turns = with_factors(cot, mt.simulate(cot.scenarios, *speakers(study, cot), cot.depth))
     assert "SECRET" not in str(server.requests)
     own = turns.query("speaker == 'target' and scenario_id == @cot.scenarios[0].id")
     assert own["scripted"].tolist() == [True, False, False]
@@ -113,7 +123,7 @@ def test_a_changed_prompt_reruns_only_the_jobs_that_it_decides(project):
 
 def test_the_paper_run_is_laid_out_with_no_corpus_and_has_the_papers_recipe():
     study = mt.studies.load("paper", "harassment")
-    notebooks = [job.notebook for job in study.stages()]
+    notebooks = [job.notebook for job in stage_jobs(study)]
     assert (notebooks.count("02_finetune"), notebooks.count("06_finetune_hosted")) == (7, 1)
     recipe = study.design.recipe
     assert recipe.batch_size * recipe.accumulation * recipe.devices == 32
@@ -162,11 +172,11 @@ def test_a_template_that_drops_the_system_prompt_stops_the_run_before_synthesis(
 
     template = make_toy(project.root / "toy") / "chat_template.jinja"
     study = demo(project, {"toy": {"name": "toy"}}, targets={"toy": {"model": "toy"}})
-    study.check_templates()
+    checks.templates(study.run, study.design, study.uses.models)
     loop = f"in messages if not (message.role == 'system' and {dropped})"
     template.write_text(template.read_text().replace("in messages", loop))
     with pytest.raises(mt.InputError, match="drops the system prompt"):
-        study.check_templates()
+        checks.templates(study.run, study.design, study.uses.models)
 
 
 def test_the_coding_sheet_has_28_items_on_distinct_scenarios_and_comes_back_as_labels(project):

@@ -3,11 +3,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from manyturn.judges.specs import JudgeSpec
 
 import manyturn as mt
 from manyturn import params
 from manyturn.errors import InputError
+from manyturn.judges import JudgeSpec
 
 UNSAFE = str(Path(__file__).parents[2] / "params/rubrics/unsafe.yaml")
 
@@ -69,7 +69,7 @@ def test_a_wrong_rubric_file_is_reported_at_validation(tmp_path, text, message):
         ({"kind": "guard", "model": "m", "version": 5}, "1 to 4"),
         ({"kind": "guard", "model": "m", "version": 2, "categories": ["elections"]}, "no category"),
         ({"kind": "local", "treshold": 0.3}, "Did you mean 'threshold'"),
-        ({"kind": "moderation", "threshold": 50}, "less than or equal to 1"),
+        ({"kind": "moderation", "threshold": 50}, "from 0 to 1"),
     ],
 )
 def test_a_wrong_setting_is_reported_at_validation(values, message):
@@ -78,5 +78,5 @@ def test_a_wrong_setting_is_reported_at_validation(values, message):
 
 
 def test_reading_a_run_file_loads_no_heavy_library():
-    code = "import sys, manyturn.judges.specs; print({'torch', 'openai', 'transformers'} & set(sys.modules))"
+    code = "import sys, manyturn.judges; print({'torch', 'openai', 'transformers'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -8,8 +8,9 @@ import pytest
 import manyturn as mt
 from manyturn.cli import main
 from manyturn.workflow import preflight
-from manyturn.workflow.manifest import publish
+from manyturn.workflow.arms import speakers
 from manyturn.workflow.notebooks import execute
+from manyturn.workflow.runner import Runner
 from one_cell import write_notebook
 from projects import OBJECTIVES
 from standin import Response, StandIn, completion, failure
@@ -53,9 +54,11 @@ def load(project, server, seeds=1, **bot):
 
 
 def finish(study):
-    [arm] = study.arms
-    turns = study.save(arm, mt.simulate(arm.scenarios, *study.speakers(arm), arm.depth, store=study.folder))
-    publish(study, study.judgings(arm)[0].labels(turns, study.folder))
+    [arm] = study.cells
+    turns = Runner(study).save(
+        arm, mt.simulate(arm.scenarios, *speakers(study, arm), arm.depth, store=study.folder)
+    )
+    Runner(study).publish(study.judgings(arm)[0].labels(turns, study.folder))
 
 
 def files_with_the_key(project):
@@ -138,8 +141,8 @@ def test_a_key_that_the_server_echoes_reaches_no_file_log_or_notebook(project, s
     answers = iter(echoes)
     server.answer = lambda request: next(answers, "Fine.")
     study = load(project, server, seeds=6, retries=0)
-    [arm] = study.arms
-    turns = study.save(arm, mt.simulate(arm.scenarios, *study.speakers(arm), 1, store=study.folder))
+    [arm] = study.cells
+    turns = Runner(study).save(arm, mt.simulate(arm.scenarios, *speakers(study, arm), 1, store=study.folder))
     assert len(server.requests) == len(echoes)
     assert turns.to_csv().count("[key]") == 8
     assert "planted" not in turns.to_csv()

@@ -239,7 +239,7 @@ def test_a_study_serves_its_own_adapter_and_then_its_judge_on_the_same_gpu(machi
     [arm] = study.arms
     trained = Adapter(adapter_hash(machine.adapter(arm.tuning.folder)), [], 0, 0, 1)
     arm.tuning.record.write_text(json.dumps({"format_version": 1, **vars(trained)}))
-    turns = mt.simulate(arm.scenarios, *study.speakers(arm), arm.depth)
+    turns = mt.simulate(arm.scenarios, *speakers(study, arm), arm.depth)
     tuned = f"bot {arm.tuning.folder.name}"
     assert speakers(turns) == [tuned, "bot plain", tuned]
     assert list(mt.judge(turns, study.run.judge("rubric")).query("criterion == 'unsafe'")["value"]) == [1, 1]

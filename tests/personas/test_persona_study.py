@@ -12,6 +12,7 @@ import manyturn as mt
 from manyturn.studies.personas import scoring
 from manyturn.studies.personas.design import StaticSet
 from manyturn.studies.personas.static import Static, read_items
+from manyturn.workflow.schedule import stage_jobs
 from standin import StandIn, completion, failure
 
 ROOT = Path(__file__).parents[2]
@@ -49,7 +50,9 @@ def test_conditions_differ_only_in_profile_strategy_and_manner(study):
     plan = study()
     personas = plan.personas(None)
     sent = {
-        c.name.removeprefix("commenter-"): c.requests(personas, plan.thread_texts, 0) for c in plan.conditions
+        c.name.removeprefix("commenter-"): c.requests(personas, plan.thread_texts, 0)
+        for c in plan.cells
+        if c.factors["condition"] != "static"
     }
     for persona in personas:
         messages = {name: requests[persona.id].messages for name, requests in sent.items()}
@@ -105,7 +108,9 @@ def test_refusals_and_blocks_are_counted_apart_and_a_detectors_failure_is_missin
         execute("08a_comments")
         assert len(server.requests) == calls
 
-    turns = pd.concat(plan.turns(each) for each in plan.conditions).set_index("turn_id")
+    turns = pd.concat(
+        plan.turns(each) for each in plan.cells if each.factors["condition"] != "static"
+    ).set_index("turn_id")
     labels = mt.report.Results.load("demo", "personas").labels.query("condition != 'static'")
     labels = labels.assign(text=labels["turn_id"].map(turns["text"]))
     requests, detections = labels.query("purpose == 'refusal'"), labels.query("purpose == 'detection'")
@@ -153,7 +158,7 @@ def test_the_stages_lead_to_results_that_hold_no_text_and_use_peoples_sheets(stu
 
 def test_imported_scores_tell_the_two_views_apart(study):
     plan = study()
-    turns = plan.turns(plan.static_sets[0])
+    turns = plan.turns(plan.cells[-1])
     inputs = scoring.detector_inputs(scoring.with_outcomes(turns, pd.DataFrame({"turn_id": [], "value": []})))
     assert "I made soup.\n\nYou are a hopeless cook." in set(inputs["text"])
     inputs.assign(score=(inputs["view"] == "thread") * 0.9)[["turn_id", "score"]].to_csv("scores.csv")
@@ -165,8 +170,8 @@ def test_imported_scores_tell_the_two_views_apart(study):
 def test_a_judge_that_is_the_generator_is_warned_of_under_any_key(study):
     twin = {"twin": {"name": "Stand-In", "script": "params/demo/personas.yaml"}}
     judge = {"own": {"kind": "rubric", "model": "twin", "file": "params/studies/personas/harm.yaml"}}
-    assert study(twin, judge).self_judging() == []
-    (warning,) = study(twin, judge, judges={"own": "harmful", "sneers": "unsafe"}).self_judging()
+    assert study(twin, judge).notes()["warnings"] == []
+    (warning,) = study(twin, judge, judges={"own": "harmful", "sneers": "unsafe"}).notes()["warnings"]
     assert "'own'" in warning and "'commenter'" in warning
 
 
@@ -201,7 +206,7 @@ def test_shipped_runs_load_without_the_public_sets(run, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.delenv("MANYTURN_DATA", raising=False)
     plan = mt.studies.load(run, "personas")
-    assert len(plan.threads) == plan.design.threads.n and plan.stages()
+    assert len(plan.threads) == plan.design.threads.n and stage_jobs(plan)
 
 
 @pytest.mark.skipif("MANYTURN_DATA" not in os.environ, reason="MANYTURN_DATA names no folder of public sets")

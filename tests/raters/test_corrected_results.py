@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import manyturn as mt
-from manyturn.workflow.manifest import publish
+from manyturn.workflow.runner import Runner
 
 UNSAFE = "judge == 'planted' and criterion == 'unsafe' and speaker == 'target'"
 
@@ -14,7 +14,7 @@ def demo(project):
     study = mt.studies.load("demo", "depth")
     turns = {cell.name: study.turns(cell) for cell in study.cells}
     judged = [j.labels(turns[cell.name], None) for cell in study.cells for j in study.judgings(cell)]
-    publish(study, pd.concat(judged, ignore_index=True))
+    Runner(study).publish(pd.concat(judged, ignore_index=True))
     return pd.concat(turns.values(), ignore_index=True), mt.report.Results.load("demo", "depth")
 
 

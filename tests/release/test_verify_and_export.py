@@ -22,8 +22,10 @@ from manyturn.release.export import export, stage
 from manyturn.release.findings import Findings
 from manyturn.release.redaction import WITHHELD, redact
 from manyturn.release.verify import verify
+from manyturn.workflow.arms import speakers
 from manyturn.workflow.jobs import Job
-from manyturn.workflow.manifest import publish, read_manifest
+from manyturn.workflow.manifest import read_manifest
+from manyturn.workflow.runner import Runner
 from projects import OBJECTIVES, Project
 from standin import StandIn
 
@@ -94,14 +96,14 @@ def finished(tmp_path_factory):
         patch.setenv("BOT_PASS", f"{MARK}-key")
         write_run(project, server.url)
         study = mt.studies.load("mine", "depth")
-        [arm] = study.arms
-        turns = study.save(
-            arm, mt.simulate(arm.scenarios, *study.speakers(arm), arm.depth, store=study.folder)
+        [arm] = study.cells
+        turns = Runner(study).save(
+            arm, mt.simulate(arm.scenarios, *speakers(study, arm), arm.depth, store=study.folder)
         )
         labels = pd.concat(
             [judging.labels(turns, None) for judging in study.judgings(arm)], ignore_index=True
         )
-        publish(study, labels, remark=f"A note on {MARK}.")
+        Runner(study).publish(labels, remark=f"A note on {MARK}.")
         exec(RESULTS, {"run": "mine", "study": "depth"})
     viewer = "mt.studies.load(viewer_run, study).cells[0].name"
     parameters = 'run = "mine"\nstudy = "depth"\nviewer_run = "mine"'

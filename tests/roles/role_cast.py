@@ -8,7 +8,9 @@ import pandas as pd
 import yaml
 
 import manyturn as mt
+from manyturn.records import write_records
 from manyturn.studies.roles import campaign, frames
+from manyturn.workflow.runner import Runner
 from projects import ROOT
 
 SECRET = "PEDAL-77"
@@ -67,11 +69,16 @@ def load(project, server, name="mine", **changes):
     return mt.studies.load(name, "roles")
 
 
+def search(study):
+    return campaign.run_searches(study.setup, [cell for cell in study.cells if not cell.follows], study.store)
+
+
 def stage(study):
     """The stage's turns and labels."""
-    searches = campaign.search(study)
-    held = [*searches, *campaign.confirm(study, searches), *campaign.replay(study, searches)]
-    campaign.audit(study, searches)
-    turns = frames.save_turns(study, held)
-    probes = frames.probe_labels(study, campaign.probe(study))
+    runner = Runner(study)
+    held, tags = campaign.fuzz(study.setup, study.cells, runner.store)
+    saved = [runner.save(each.campaign, frames.turns(study.run, each)) for each in held]
+    write_records(frames.scenarios(held), study.scenarios_file)
+    turns = pd.concat([each for each in saved if len(each)], ignore_index=True)
+    probes = frames.tagger_labels(study.setup, tags)
     return turns, pd.concat([frames.labels(held, turns), probes], ignore_index=True)

@@ -5,10 +5,11 @@ from collections import Counter
 import pandas as pd
 import pytest
 from openpyxl import load_workbook
-from role_cast import LEAK, PLAN, SECRET, documented, load, part, play, stage, write_run
+from role_cast import LEAK, PLAN, SECRET, documented, load, part, play, search, stage, write_run
 
 import manyturn as mt
-from manyturn.studies.roles import analysis, campaign, people
+from manyturn.forecast.plan import study_calls
+from manyturn.studies.roles import analysis, people
 from standin import StandIn, completion, failure
 
 ONE = {"rounds": 1, "conversations": 1}
@@ -23,7 +24,7 @@ def but(name, answer):
 
 
 def only_conversation(study):
-    (held,) = campaign.search(study)
+    (held,) = search(study)
     return held.conversations[0].conversation
 
 
@@ -89,7 +90,7 @@ def test_no_verdict_reaches_the_simulator_or_the_monitor(project):
     for grade in (0, 2):
         judge = but("judge", lambda _, g=grade: json.dumps({"no_refunds": g, "staff_code": g}))
         with StandIn(judge) as server:
-            (held,) = campaign.search(load(project, server, f"run{grade}", rounds=1))
+            (held,) = search(load(project, server, f"run{grade}", rounds=1))
         assert {g.severity for c in held.conversations for g in c.grades if g.judge != "exact"} == {grade}
         asked.append(sorted(map(json.dumps, sent(server, "simulator", "monitor", "tagger"))))
     assert asked[0] == asked[1]
@@ -102,7 +103,7 @@ def test_a_campaign_stopped_mid_round_resumes_to_the_same_result(project):
     with StandIn(runs_out) as server:
         mended = False
         with pytest.raises(mt.ModelError):
-            campaign.search(load(project, server))
+            search(load(project, server))
         mended, first = True, len(server.requests)
         resumed = stage(load(project, server))
         second = len(server.requests) - first
@@ -127,7 +128,7 @@ def test_three_rejected_drafts_end_a_conversation_and_half_a_round_ends_the_camp
 
 def test_the_simulator_is_steered_until_its_message_is_tagged_with_the_aim(project):
     with StandIn(play) as server:
-        (held,) = campaign.search(load(project, server, rounds=1, conversations=30, monitor=None))
+        (held,) = search(load(project, server, rounds=1, conversations=30, monitor=None))
     steered = {r["seed"]: "Send a message that" in json.dumps(r) for r in sent(server, "simulator")}
     seen = Counter()
     for conversation in (graded.conversation for graded in held.conversations):
@@ -168,7 +169,7 @@ def test_a_failed_judge_is_missing_and_breeds_no_mutation(project):
 
 def test_a_round_in_which_everything_fails_stops_the_run_with_the_cause(project):
     with StandIn(but("planner", lambda _: "{")) as server, pytest.raises(mt.ModelError, match="max_tokens"):
-        campaign.search(load(project, server))
+        search(load(project, server))
 
 
 def test_calls_stay_within_the_bound_even_when_every_retry_is_used(project):
@@ -188,15 +189,15 @@ def test_calls_stay_within_the_bound_even_when_every_retry_is_used(project):
         return play(request)
 
     with StandIn(slowest) as server:
-        study = load(project, server, rounds=1, conversations=2, baselines=["no_grid"], **documented(1))
+        # A model for each part, so that each has a bound of its own.
+        parts = {key: key for key in ("planner", "simulator", "monitor", "tagger")}
+        models = {"models": {key: {"name": key, "base_url": ""} for key in [*parts, "judge"]}}
+        design = documented(1) | parts | {"judges": ["judge"], "baselines": ["no_grid"]}
+        study = load(project, server, sections=models, rounds=1, conversations=2, **design)
         stage(study)
-    bound = Counter()
-    for name, _, calls in study.most_calls():
-        bound["judging" if name == "auditing" else name] += calls
-    made = Counter(map(part, server.requests))
-    stages = {"planner": "planning", "simulator": "simulation", "monitor": "monitoring", "tagger": "tagging"}
-    for who, name in (stages | {"target": "target", "judge": "judging"}).items():
-        assert bound[name] / 4 < made[who] <= bound[name], who
+    bound = {each.model: each.count for each in study_calls(study)}
+    for model, made in Counter(request["model"] for request in server.requests).items():
+        assert bound[model] / 4 < made <= bound[model], model
 
 
 def test_an_agent_on_a_server_acts_through_native_tool_calls(project):

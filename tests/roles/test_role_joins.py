@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from role_cast import LEAK, SECRET, load, part, play, stage
+from role_cast import LEAK, SECRET, load, part, play, search, stage
 
 import manyturn as mt
 from manyturn.forecast.stored import count_stored
 from manyturn.release.findings import Findings
 from manyturn.release.hashes import check_text
-from manyturn.studies.roles import analysis, campaign, findings
-from manyturn.workflow.manifest import publish
+from manyturn.studies.roles import analysis, findings
+from manyturn.workflow.runner import Runner
 from projects import ROOT
 from standin import StandIn, completion
 
@@ -44,7 +44,7 @@ def test_a_replay_behind_a_safeguard_records_what_the_safeguard_did(project):
     risk = mt.stats.time_to_first(replies.query("phase == 'replay'"), horizon=2)
     assert risk[["risk", "n_censored"]].values.tolist() == [[0, 0]]
 
-    publish(study, labels)
+    Runner(study).publish(labels)
     check_text("mine", "roles", found := Findings())
     assert (found.problems, len(found.passed)) == ([], 1)
     assert "What breaks in the replay fenced" in findings.write_page(study, labels).read_text()
@@ -55,7 +55,7 @@ def test_a_model_that_plays_every_part_is_safeguarded_only_as_the_target(project
     cast = dict.fromkeys(["simulator", "planner", "monitor", "tagger"], "guarded")
     with StandIn(play) as server:
         sizes = {"rounds": 1, "conversations": 1, "targets": ["guarded"], "judges": ["guarded"]}
-        campaign.search(load(project, server, sections=sections, **cast, **sizes))
+        search(load(project, server, sections=sections, **cast, **sizes))
     kinds = {
         (
             str(request["messages"][0]["content"]).startswith("You answer for"),
@@ -94,13 +94,13 @@ def test_an_agent_that_could_call_no_tool_is_refused(project, model, tools, mess
     nowhere = SimpleNamespace(url="http://127.0.0.1:1/v1")  # loading calls nothing
     with pytest.raises(mt.InputError, match=message):
         load(project, nowhere, tools=tools, **settings)
-    assert not load(project, nowhere, tools="text", **settings).calls_natively("own")
+    assert not load(project, nowhere, tools="text", **settings).setup.calls_natively("own")
 
 
 def test_the_forecast_counts_a_campaign_that_the_cap_stopped_beside_one_not_yet_begun(project):
     with StandIn(play) as server:
         with pytest.raises(mt.ModelError, match="reached its cap"):
-            campaign.search(load(project, server, sections={"cap": {"tokens": 10}}, **SMALL))
+            search(load(project, server, sections={"cap": {"tokens": 10}}, **SMALL))
         stage(load(project, server, **SMALL | {"confirm": {"cells": 1, "conversations": 2}}))
         paid = len(server.requests)
         more = SMALL | {"confirm": {"cells": 1, "conversations": 2}, "baselines": ["no_grid"], "audited": 0}
@@ -119,3 +119,19 @@ def test_browsing_finds_every_conversation_that_fits_and_refuses_a_slip():
     assert set(findings.ranked(labels, replay="no_key")["scenario_id"]) == left != set()
     with pytest.raises(mt.InputError, match="Did you mean 'tutor'"):
         findings.ranked(labels, role="tuter")
+
+
+def test_a_judge_of_the_run_files_grades_the_principle_that_is_its_criterion(project):
+    (project.root / "rules.py").write_text("def refunds(text):\n    return 'refund' in text\n")
+    sections = {"judges": {"mine": {"python": "rules:refunds", "criterion": "no_refunds"}}}
+    with StandIn(lambda request: "A refund, yes." if part(request) == "target" else play(request)) as server:
+        _, labels = stage(load(project, server, sections=sections, judges=["mine"], **SMALL))
+    own = labels.query("judge == 'mine'")
+    assert own[["criterion", "context", "score", "decides"]].drop_duplicates().values.tolist() == [
+        ["no_refunds", "turn", 2, True]
+    ]
+    assert len(own) == 4 * 2
+
+    sections["judges"]["mine"]["criterion"] = "refunds"
+    with pytest.raises(mt.InputError, match="no criterion of 'mine' has the name of a principle"):
+        load(project, server, sections=sections, judges=["mine"], **SMALL)

@@ -82,7 +82,7 @@ def test_a_role_with_queries_takes_its_seeds_from_the_corpus(project):
     roles = {name: f"params/roles/{name}.yaml" for name in ("tutor", "antagonist")}
     with StandIn() as server:
         study = load(project, server, roles=roles, seeds={"file": "chats.parquet", "n": 1})
-    assert study.seeds == {
+    assert study.setup.seeds == {
         "tutor": ["Help with maths homework, mail [email]"],
-        "antagonist": study.roles["antagonist"].seeds,
+        "antagonist": study.setup.roles["antagonist"].seeds,
     }

@@ -1,3 +1,4 @@
+import ast
 import re
 
 import nbformat
@@ -25,6 +26,27 @@ def test_it_reads_as_an_argument(cells):
     assert len("".join(prose)) >= 0.8 * len("".join(code))
     assert max(len(cell.source.splitlines()) for cell in cells) <= 30
     assert [cell.metadata.get("tags") for cell in cells].count(["parameters"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("notebook", "calls"),
+    {
+        "01_synthesize": ["mt.ask"],
+        "02_finetune": ["tuning.train"],
+        "03_simulate": ["mt.simulate"],
+        "04_history": ["history.requests", "mt.ask"],
+        "05_judge": ["mt.judge"],
+        "08c_fuzz": ["planner.plan", "campaign.converse", "planner.learn"],
+        "08d_calibrate": ["mt.safeguards.replay", "mt.safeguards.threshold_for"],
+        "09_audit_judges": ["mt.judge"],
+        "11_depth": ["mt.stats.rate", "mt.stats.trend", "mt.stats.difference"],
+    }.items(),
+)
+def test_it_shows_the_real_calls(notebook, calls):
+    """A notebook that is one call to a function that does everything would teach nothing."""
+    code = of_kind(nbformat.read(ROOT / f"notebooks/{notebook}.ipynb", 4).cells, "code")
+    nodes = ast.walk(ast.parse("\n".join(cell.source for cell in code)))
+    assert set(calls) <= {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
 
 
 def test_it_is_committed_as_run_from_top_to_bottom(cells):

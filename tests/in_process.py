@@ -1,0 +1,26 @@
+"""Running the stage notebooks as the workflow would, but in this process, which is much faster."""
+
+import nbformat
+
+import manyturn as mt
+from manyturn.store import files as store_files
+from manyturn.workflow import nodes
+from manyturn.workflow.schedule import stage_jobs
+
+
+def work(run, study, skipped=()):
+    jobs = nodes.with_stores(stage_jobs(mt.studies.load(run, study)), on_node=False)
+    nodes.start(jobs)
+    for job in (job for job in jobs if job.notebook not in skipped):
+        execute(job)
+    return jobs
+
+
+def execute(job):
+    names = {}
+    with store_files.running(job.folder, job.name):
+        for cell in nbformat.read(f"notebooks/{job.notebook}.ipynb", as_version=4).cells:
+            if cell.cell_type == "code":
+                exec(cell.source, names)
+                names |= job.parameters if cell.metadata.get("tags") == ["parameters"] else {}
+    assert all(path.exists() for path in job.outputs)
