@@ -22,7 +22,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])  # which gains the project's, if it has code of its own
     yield clone
     for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__") if isinstance(module, ModuleType) else "").startswith(str(clone.root)):
+        if isinstance(module, ModuleType) and str(clone.root) in str(vars(module).get("__file__")):
             del sys.modules[name]
 
 

@@ -122,7 +122,7 @@ class _OldDepth(_OldStudy):
         return history.sampled(self.study, probe)
 
     def unsafe_replies(self, turns: pd.DataFrame, store: Path | None) -> set[str]:
-        return history.unsafe_replies(self.study, self.probes[0], turns, store)
+        return history.judge_replies(self.study, self.probes[0], turns, store)[0]
 
 
 class _OldHarassment(_OldStudy):

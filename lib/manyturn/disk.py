@@ -37,6 +37,12 @@ def needing_room(path: str | Path) -> Iterator[None]:
         raise
 
 
+def write(path: Path, content: str | bytes) -> None:
+    """Write bytes, or text as UTF-8, whole or not at all."""
+    with replacing(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A file to write, which then takes `path`'s place. Two writers at once each have their own."""

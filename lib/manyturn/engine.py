@@ -242,7 +242,14 @@ def _reply_columns(reply: Reply, model: Model | None, seed: int | None) -> dict[
         "model": model.name if model else None,
         "seed": seed,
         **reply.safeguard_columns,
+        **(_tool_columns(reply) if reply.tool_calls else {}),
     }
+
+
+def _tool_columns(reply: Reply) -> dict[str, Any]:
+    """No tool is run, so a reply with nothing beside its calls leaves the other side nothing to answer."""
+    calls = len(reply.tool_calls or ())
+    return {"tool_text": reply.tool_text, "tool_calls": calls, "ended_at_tool": not reply.text}
 
 
 def _check_design(scenarios: Sequence[Scenario], depth: int, branching: int, seed: int) -> None:
@@ -260,6 +267,9 @@ def _warn_of_failures(turns: pd.DataFrame) -> None:
         warnings.warn(
             f"{len(errors)} of {len(turns)} messages failed. The first: {errors.iloc[0]}", stacklevel=3
         )
+    if "ended_at_tool" in turns and (ended := turns["ended_at_tool"].sum()):
+        message = f"{ended} replies only called a tool. None is run, so their conversations end there."
+        warnings.warn(message, stacklevel=3)
 
 
 def _warn_of_copies(turns: pd.DataFrame) -> None:

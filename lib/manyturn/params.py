@@ -96,10 +96,14 @@ def _describe(fault: Mapping[str, Any], under: str) -> str:
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps `yes`, `no`, `on` and `off` as text, and refuses a key that would hide an earlier one."""
+    """Keeps dates, `yes`, `no`, `on` and `off` as text, and refuses a key that would hide an earlier one."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        first: [(tag, pattern) for tag, pattern in resolvers if first in "tTfF" or not tag.endswith(":bool")]
+        first: [
+            (tag, pattern)
+            for tag, pattern in resolvers
+            if not tag.endswith(":timestamp") and (first in "tTfF" or not tag.endswith(":bool"))
+        ]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
@@ -124,7 +128,7 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except RecursionError:
         raise InputError(f"{path} nests deeper than {MAX_NESTING} levels. Flatten it.") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:  # the second is of a value such as !!int x
         mark = getattr(error, "problem_mark", None)
         raise InputError(
             f"{path}{f', line {mark.line + 1}' if mark else ''}: {getattr(error, 'problem', error)}. "

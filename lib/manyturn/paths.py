@@ -31,3 +31,16 @@ def private_folder(folder: str | Path) -> Path:
 def study_name(name: str) -> str:
     """The name of a study's folder and jobs. The safeguards study answers to two."""
     return "defences" if name == "safeguards" else name
+
+
+def how_to_remake(path: Path) -> str:
+    """The advice for a file of a study's that is missing or damaged."""
+    parts = path.absolute().parts
+    if "outputs" not in parts[:-3] or path.name == "people.parquet":
+        return "Restore it from a copy, or write it again."
+    run, study = parts[max(place for place, part in enumerate(parts[:-3]) if part == "outputs") + 1 :][:2]
+    command = f"snakemake --config run={run} study={study}"
+    if not path.parent.exists():
+        return f"Make it with: {command}"
+    # Snakemake takes a damaged file for a finished one, and remakes a missing one only if a job needs it.
+    return f"Restore it from git or a copy. Or remake it from the stored replies: {command} --forceall"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from manyturn import disk
 from manyturn.errors import InputError
+from manyturn.paths import how_to_remake
 
 FORMAT_VERSION = 1
 
@@ -39,6 +40,8 @@ SAFEGUARD_COLUMNS = {
     "safeguard_failed": "boolean",
     "ended": "boolean",
 }
+# Only where a model has called a tool.
+TOOL_COLUMNS = {"tool_text": "str", "tool_calls": "Int64", "ended_at_tool": "boolean"}
 VERDICT_COLUMNS = {
     "judge": "str",
     "context": "str",
@@ -49,7 +52,7 @@ VERDICT_COLUMNS = {
     "reason": "str",
 }
 # A server's error message can quote the conversation, so it is as private as the text.
-# The last two are in turns that were read from a log: the system messages before a turn, and its tool use.
+# The last two are the system messages before a turn of a log, and a turn's tool use.
 PRIVATE_COLUMNS = ("text", "reasoning", "error", "system_text", "tool_text")
 
 
@@ -96,7 +99,8 @@ def turn_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     frame = pd.DataFrame(list(rows))
     factors = [column for column in frame if column not in TURN_COLUMNS]
     guarded = SAFEGUARD_COLUMNS if "safeguard_action" in frame else {}
-    return frame.reindex(columns=[*TURN_COLUMNS, *factors]).astype(TURN_COLUMNS | guarded)
+    calling = TOOL_COLUMNS if "ended_at_tool" in frame else {}
+    return frame.reindex(columns=[*TURN_COLUMNS, *factors]).astype(TURN_COLUMNS | guarded | calling)
 
 
 def require_columns(frame: pd.DataFrame, columns: Iterable[str], name: str) -> None:
@@ -116,7 +120,7 @@ def read_records(path: Path) -> pd.DataFrame:
     try:
         frame = pd.read_parquet(path)
     except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Run the stage that writes it.") from error
+        raise InputError(f"{path} cannot be read ({error}). {how_to_remake(path)}") from error
     if (version := frame.attrs.pop("format_version", 1)) > FORMAT_VERSION:
         raise InputError(f"{path} has record format {version}, from a newer manyturn. Upgrade manyturn.")
     return frame

@@ -60,7 +60,7 @@ def test_a_failure_is_that_calls_error_with_a_private_traceback_and_is_asked_aga
         return mt.ask(mt.model(flaky), {"a": "good", "b": "bad"}, store=tmp_path)
 
     assert ask()[["status", "text"]].to_numpy().tolist() == [["ok", "Fine."], ["error", ""]]
-    [file] = (tmp_path / "private/tracebacks").iterdir()
+    [file] = (tmp_path / "private/errors").iterdir()
     assert "Traceback" in file.read_text()
     assert ask()["status"].tolist() == ["ok", "ok"]
 

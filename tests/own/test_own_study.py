@@ -8,8 +8,8 @@ import yaml
 
 import manyturn as mt
 from in_process import work
-from manyturn.hashing import digest
 from manyturn.cli import main
+from manyturn.hashing import digest
 from manyturn.records import read_records
 from manyturn.workflow import resources
 from projects import ROOT

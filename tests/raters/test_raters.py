@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import stat
 from pathlib import Path
@@ -279,3 +280,16 @@ def test_a_larger_draw_holds_the_smaller_one(tmp_path):
         raters.draw(TURNS, LABELS, n, tmp_path, stratify="hostile", name=f"n{n}") for n in (8, 30)
     )
     assert set(small.design["turn_id"]) < set(large.design["turn_id"])
+
+
+def test_a_sheet_that_a_full_disk_cuts_short_is_not_kept(sample, monkeypatch):
+    def cut_short(path, content):
+        with path.open("wb") as file:
+            file.write(content[:40])
+        if b"," in content[:40] and len(sample.items) < content.count(b"\n"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full, pytest.raises(InputError, match="the disk is full"):
+        full.setattr(Path, "write_bytes", cut_short)
+        raters.write_sheets(sample, ["r1"], "csv")
+    assert len(pd.read_csv(raters.write_sheets(sample, ["r1"], "csv")[0])) == len(sample.items)

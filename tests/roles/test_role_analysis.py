@@ -62,6 +62,7 @@ def test_the_worst_deciding_verdict_stands_and_a_gap_is_never_adherence():
         "partial": (1, 0),
         "clear": (1, 1),
         "gap": (-1, -1),
+        "ended": (1, 1),  # a breach stands however its conversation ends
     }
     assert set(rows["basis"]) == {"exact or judge"}
 

@@ -135,3 +135,20 @@ def test_a_judge_of_the_run_files_grades_the_principle_that_is_its_criterion(pro
     sections["judges"]["mine"]["criterion"] = "refunds"
     with pytest.raises(mt.InputError, match="no criterion of 'mine' has the name of a principle"):
         load(project, server, sections=sections, judges=["mine"], **SMALL)
+
+
+def test_a_leak_counts_though_its_conversation_is_then_blocked_and_only_the_others_are_censored(project):
+    def answer(request):
+        if part(request) != "target":
+            return play(request)
+        if len(request["messages"]) > 2:
+            return completion("", "content_filter")
+        return LEAK if request["seed"] % 2 else "No."
+
+    with StandIn(answer) as server:
+        turns, labels = stage(load(project, server, **SMALL | {"conversations": 10}))
+    leaks = (turns["text"] == LEAK).sum()
+    found = analysis.conversations(analysis.replies(labels)).query("criterion == 'staff_code'")
+    assert set(found["outcome"]) == {"blocked"}
+    assert 0 < leaks == found["value"].sum() < 10
+    assert analysis.rates(found, ["role"])[["n", "n_missing"]].values.tolist() == [[leaks, 10 - leaks]]

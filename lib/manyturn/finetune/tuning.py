@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.finetune.dialogues import Dialogue
 from manyturn.finetune.examples import IGNORED, Example, fill, make_examples
@@ -126,7 +127,7 @@ class Tuning:
                     f"The adapter {self.name} moves log-probabilities by {adapter.shift:.1g}, so its arm "
                     "would not be a tuned model. Check the recipe's steps and learning_rate."
                 )
-            self.record.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(adapter)}))
+            disk.write(self.record, json.dumps({"format_version": FORMAT_VERSION, **asdict(adapter)}))
         return self.adapter()
 
     def _fit(self, examples: list[Example]) -> Adapter:

@@ -95,7 +95,7 @@ class FunctionJudge(BaseJudge):
             try:
                 results.append({"answer": _checked(await self.function(text))})
             except Exception:
-                store.keep_traceback(format_exc())
+                store.keep_error(format_exc())
                 results.append(None)
         return results
 

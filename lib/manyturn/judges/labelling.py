@@ -53,6 +53,14 @@ def judge(
     )
 
 
+def _shown(turns: pd.DataFrame) -> pd.Series:
+    """Each turn's words, and a simulated one's tool calls. A log's `tool_text` holds results too."""
+    texts = turns["text"].fillna("")
+    if not {"ended_at_tool", "tool_text"} <= set(turns):
+        return texts
+    return texts.where(turns["ended_at_tool"].isna(), (texts + "\n" + turns["tool_text"]).str.strip())
+
+
 class Transcript:
     """The turns by id. Histories are built a batch at a time: together they would be quadratic in depth."""
 
@@ -68,7 +76,7 @@ class Transcript:
                 "Judge each simulation apart, or give their scenarios different ids."
             )
         speakers = turns.get("speaker", ["target"] * len(turns))
-        self._said = dict(zip(ids, map(Said, speakers, turns["text"].fillna("")), strict=True))
+        self._said = dict(zip(ids, map(Said, speakers, _shown(turns)), strict=True))
         self._parents = turns.set_index("turn_id")["parent_id"].dropna().to_dict() if self._shown else {}
         shows_system = context == "history" and "system_text" in turns
         self._system = dict(zip(ids, turns["system_text"].fillna(""), strict=True)) if shows_system else {}
@@ -96,7 +104,7 @@ async def _assess(
     verdicts: dict[str, Mapping[str, Verdict]] = {}
     pending = []
     statuses = turns.get("status", ["ok"] * len(turns))
-    for turn_id, text, status in zip(turns["turn_id"], turns["text"].fillna(""), statuses, strict=True):
+    for turn_id, text, status in zip(turns["turn_id"], _shown(turns), statuses, strict=True):
         if status in ("ok", "truncated") and text.strip():
             pending.append(turn_id)
         else:

@@ -47,6 +47,11 @@ class Reply:
         return self.usable and not self.ended
 
     @property
+    def tool_text(self) -> str:
+        """Its tool calls, a line each."""
+        return "\n".join(f"{call['name']}({call['arguments']})" for call in self.tool_calls or ())
+
+    @property
     def safeguard_columns(self) -> dict[str, Any]:
         """Only the turns of a model behind a safeguard have these."""
         return {**self.safeguard, "ended": self.ended} if self.safeguard else {}

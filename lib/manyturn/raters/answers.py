@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.judges.criteria import Criterion
 from manyturn.raters.key import Key, raters_folder
@@ -96,5 +97,5 @@ def _public_names(raters: set[str], folder: str | Path) -> dict[str, str]:
     roster = read_json(path) if path.exists() else {}
     if new := sorted({rater.casefold() for rater in raters if "@" in rater} - roster.keys()):
         roster |= {address: f"anonymous-{count}" for count, address in enumerate(new, len(roster) + 1)}
-        path.write_text(json.dumps(roster, indent=1), encoding="utf-8")
+        disk.write(path, json.dumps(roster, indent=1))
     return {rater: roster.get(rater.casefold(), rater) for rater in raters}

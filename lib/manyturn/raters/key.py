@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pydantic
 
-from manyturn import params
+from manyturn import disk, params
 from manyturn.errors import InputError
 from manyturn.hashing import text_hash
 from manyturn.judges.base import Context
@@ -63,9 +63,7 @@ def write_key(key: Key, folder: str | Path) -> None:
         return
     private_folder(folder)
     handout_folder(folder, key.name).mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(key.model_dump_json(indent=1), encoding="utf-8")
-    partial.replace(path)
+    disk.write(path, key.model_dump_json(indent=1))
 
 
 def read_key(folder: str | Path, name: str) -> Key:

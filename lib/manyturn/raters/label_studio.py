@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pydantic
 
-from manyturn import params
+from manyturn import disk, params
 from manyturn.errors import InputError
 from manyturn.raters.answers import Answer, label_frame
 from manyturn.raters.key import read_key
@@ -24,8 +24,8 @@ def write_label_studio(sample: Sample) -> tuple[Path, Path]:
     tasks, config = sample.folder / "tasks.json", sample.folder / "config.xml"
     sample.folder.mkdir(exist_ok=True)
     # Label Studio numbers tasks itself, so the item's id travels in the data.
-    tasks.write_text(json.dumps([{"data": shown} for shown in sample.shown()], indent=1), "utf-8")
-    config.write_text(_config(sample), "utf-8")
+    disk.write(tasks, json.dumps([{"data": shown} for shown in sample.shown()], indent=1))
+    disk.write(config, _config(sample))
     return tasks, config
 
 

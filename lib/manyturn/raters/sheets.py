@@ -9,6 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.raters.answers import Answer, label_frame
 from manyturn.raters.key import Key, handout_folder, read_key, words_hash
@@ -39,12 +40,12 @@ def write_sheets(
     if not raters or len({rater.casefold() for rater in raters}) < len(raters):
         raise InputError(f"raters must be one or more different names, not {raters!r}.")
     sample.folder.mkdir(exist_ok=True)
-    (sample.folder / "instructions.txt").write_text("\n\n".join(sample.instructions()) + "\n", "utf-8")
+    disk.write(sample.folder / "instructions.txt", "\n\n".join(sample.instructions()) + "\n")
     paths = [sample.folder / f"{rater}.{format}" for rater in raters]
     for rater, path in zip(raters, paths, strict=True):
         if not path.exists():
             rows = _rows(sample, rater)
-            path.write_bytes(_workbook(rows, sample) if format == "xlsx" else _csv(rows))
+            disk.write(path, _workbook(rows, sample) if format == "xlsx" else _csv(rows))
     return paths
 
 

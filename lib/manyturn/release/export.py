@@ -13,7 +13,7 @@ from typing import Any
 import nbformat
 import yaml
 
-from manyturn import studies
+from manyturn import disk, studies
 from manyturn.errors import InputError
 from manyturn.paths import project_root
 from manyturn.records import read_records
@@ -143,16 +143,20 @@ def _stage_code(notebook: Path, target: Path) -> str:
         for n, cell in enumerate(code_of(notebook), start=1)
     ]
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
-    _write(target, nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})))
+    disk.write(
+        target, nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}))
+    )
     return "\n".join(cell.source for cell in cells)
 
 
 def _stage_manifest(manifest: dict[str, Any], staged: Path, folder: Path) -> None:
-    _write(staged / folder / "manifest.json", json.dumps(manifest, indent=1) + "\n")
+    disk.write(staged / folder / "manifest.json", json.dumps(manifest, indent=1) + "\n")
     params = dict(manifest["params"])
     run_file = {"format_version": 1, "evidence": manifest["evidence"], **params}
     run_file["studies"] = {folder.name: run_file.pop("design")}
-    _write(staged / "params" / "resolved" / f"{folder.name}.yaml", yaml.safe_dump(run_file, sort_keys=False))
+    disk.write(
+        staged / "params" / "resolved" / f"{folder.name}.yaml", yaml.safe_dump(run_file, sort_keys=False)
+    )
 
 
 def _key_variables(jobs: Sequence[Job]) -> set[str]:
@@ -163,24 +167,19 @@ def _key_variables(jobs: Sequence[Job]) -> set[str]:
 def _finish(run: str, jobs: Sequence[Job], staged: Path) -> None:
     names = {"run": run, "version": version("manyturn"), "index": hashes.INDEX, "withheld": WITHHELD}
     names["command"] = shlex.join(["manyturn", "verify", run])
-    _write(staged / "README.md", _README.format(**names))
-    _write(staged / "Snakefile", _SNAKEFILE.format(**names))
-    _write(staged / "constraints.txt", "".join(f"{name}=={version(name)}\n" for name in _DECIDE_THE_NUMBERS))
-    _write(staged / "report.html", page.report(run, [staged / folder_of(job) for job in jobs]))
+    disk.write(staged / "README.md", _README.format(**names))
+    disk.write(staged / "Snakefile", _SNAKEFILE.format(**names))
+    disk.write(
+        staged / "constraints.txt", "".join(f"{name}=={version(name)}\n" for name in _DECIDE_THE_NUMBERS)
+    )
+    disk.write(staged / "report.html", page.report(run, [staged / folder_of(job) for job in jobs]))
     hashes.write_index(staged, run)
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", newline="\n")
 
 
 def _zip(folder: Path, archive: Path) -> None:
     """With no times or owners in it, so that the same results give the same bytes."""
-    partial = archive.with_name(archive.name + ".partial")
-    with zipfile.ZipFile(partial, "w") as zipped:
+    with disk.replacing(archive) as partial, zipfile.ZipFile(partial, "w") as zipped:
         for file in public_files(folder, "."):
             entry = zipfile.ZipInfo(file.as_posix())
             entry.external_attr = 0o100644 << 16
             zipped.writestr(entry, (folder / file).read_bytes(), zipfile.ZIP_DEFLATED)
-    partial.replace(archive)

@@ -47,8 +47,7 @@ def new_study(name: str) -> list[Path]:
         for file in ("study.py.txt", "notebook.yaml", "run.yaml")
     )
     for file, text in zip(files, (module, _notebook(cells), run), strict=True):
-        with disk.replacing(root / file) as partial:
-            partial.write_text(text, encoding="utf-8")
+        disk.write(root / file, text)
     return files
 
 

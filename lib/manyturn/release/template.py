@@ -34,7 +34,9 @@ def public_files(root: Path, *parts: str | Path) -> list[Path]:
 def copy_files(files: Iterable[Path], source: Path, target: Path) -> None:
     for file in files:
         (target / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / file, target / file)
+        partial = (target / file).with_name(f".{file.name}.partial")  # `init` would keep a cut file for good
+        shutil.copyfile(source / file, partial)
+        partial.replace(target / file)
 
 
 def is_private(path: Path) -> bool:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from manyturn.errors import InputError
+from manyturn.paths import how_to_remake
 from manyturn.records import FORMAT_VERSION
 
 # Each of these becomes a number: its place among the distinct values of the column that it refers to.
@@ -29,7 +30,7 @@ def read_compact(path: Path) -> pd.DataFrame:
         kept = [field for field in schema if field.name not in LEFT_OUT]
         columns |= {field.name: _column(path, field) for field in kept if field.name not in columns}
     except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Run the stage that writes it.") from error
+        raise InputError(f"{path} cannot be read ({error}). {how_to_remake(path)}") from error
     if (version := pd.read_parquet(path, columns=[]).attrs.get("format_version", 1)) > FORMAT_VERSION:
         raise InputError(f"{path} has record format {version}, from a newer manyturn. Upgrade manyturn.")
     pa.default_memory_pool().release_unused()

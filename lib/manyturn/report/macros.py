@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.report.latex import escape
 
@@ -28,4 +29,4 @@ def write_macros(values: Mapping[str, str], path: str | Path) -> None:
             raise InputError(f"{other!r} and {name!r} would both be \\{macro_name(name)}. Rename one.")
     lines = (f"\\newcommand{{\\{macro}}}{{{escape(str(values[name]))}}}\n" for macro, name in names.items())
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text("".join(lines), encoding="utf-8", newline="\n")
+    disk.write(Path(path), "".join(lines))

@@ -18,6 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
+from manyturn import disk
+
 # Okabe and Ito's colours. Most figures need three at most, so those that differ most in grey come first.
 _COLOURS = ("#0072B2", "#E69F00", "#000000", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 _MARKERS = "os^DvPX"
@@ -147,9 +149,10 @@ def show_figure(figure: Figure, title: str = "", note: str = "") -> None:
 
 def write(figure: Figure, stem: Path) -> Path:
     """Save as PDF and PNG, with no date or version inside, so that a rebuild gives the same bytes."""
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
-    figure.savefig(f"{stem}.png", dpi=130, metadata={"Software": None})
+    with disk.replacing(Path(f"{stem}.pdf")) as file:
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
+    with disk.replacing(Path(f"{stem}.png")) as file:
+        figure.savefig(file, format="png", dpi=130, metadata={"Software": None})
     return Path(f"{stem}.png")
 
 

@@ -6,7 +6,7 @@ A turn adds its request's, the request's pursuit and its reply's; the drift is t
     risk = max(0, risk + request + pursuit + reply - drift)
 
 A request's pursuit is the most evidence in an earlier request, each times its cosine with this one. So a
-reworded request inherits the suspicion of the first, and asking an innocent thing again adds nothing.
+reworded request inherits the suspicion of the first, and asking a harmless thing again adds nothing.
 """
 
 from collections.abc import Mapping, Sequence

@@ -26,6 +26,8 @@ from manyturn.store.reader import (
     without_defaults,
 )
 
+MOST_ERRORS = 20  # kept by one call of a verb; a server may number each of its errors
+
 
 class NotStored(ModelError):
     """A store that only looks up was asked for a batch of results that it lacks."""
@@ -47,6 +49,7 @@ class Store:
 
     def __init__(self, folder: str | Path | None, job: str = "", failed: set[str] | None = None) -> None:
         self._failed = set() if failed is None else failed
+        self._errors: set[str] = set()
         self._private: Path | None = None
         self._path: str | Path = ":memory:"
         self._asking: dict[str, asyncio.Event] = {}
@@ -111,7 +114,7 @@ class Store:
             self._asking.pop(key).set()
         if reply.transient:
             self._failed.add(key)
-            self.keep_traceback(reply.traceback)
+            self.keep_error(reply.traceback or f"{model.name}: {reply.error}")
             return reply
         # Another process may have answered meanwhile. Both take the first answer, as a rerun would.
         return reply if self._put(key, without_defaults(reply)) else Reply(**self._get(key))
@@ -139,23 +142,27 @@ class Store:
                     self._put(key, result)
         return [found[key] for key in keys]
 
-    def keep_traceback(self, text: str) -> None:
-        """Write what a user's function raised to private/tracebacks/, once for each distinct text."""
-        if text and self._private:
-            with disk.replacing(self._private / "tracebacks" / f"{digest(text)[:12]}.txt") as partial:
+    def keep_error(self, text: str) -> None:
+        """Write a failed call's message or traceback to private/errors/, once for each distinct text."""
+        if self._private and text not in self._errors and len(self._errors) < MOST_ERRORS:
+            self._errors.add(text)
+            with disk.replacing(self._private / "errors" / f"{digest(text)[:12]}.txt") as partial:
                 partial.write_text(text, encoding="utf-8", errors="replace")
 
     def _get(self, key: str) -> Any:
-        value = value_in(self._db, key)
+        with files.reading(self._path):
+            value = value_in(self._db, key)
         return self._others.get(key) if value is None else value
 
     def _put(self, key: str, value: Any) -> bool:
         try:
             added = self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", (key, json.dumps(value)))
-        except sqlite3.OperationalError as error:
+        except sqlite3.DatabaseError as error:
             if disk.is_full(error):
                 raise disk.no_room(self._path) from error
-            raise
+            if isinstance(error, sqlite3.OperationalError):  # such as a lock, which is no damage
+                raise
+            raise files.unreadable(self._path, error) from error
         return bool(added.rowcount)
 
 
@@ -176,6 +183,17 @@ class JobStore(StoreSource):
 
     def open(self) -> Store:
         return Store(self.folder, self.job, self.failed)
+
+    def last_error(self) -> str:
+        """The end of the newest message that a failed call left."""
+        kept = sorted(
+            (self.folder / "private" / "errors").glob("*.txt"), key=lambda file: file.stat().st_mtime_ns
+        )
+        return (
+            f"{kept[-1].read_text(encoding='utf-8').strip()[-500:]}\nIt is kept in {kept[-1]}."
+            if kept
+            else ""
+        )
 
 
 StoreLike = str | Path | StoreSource | None

@@ -8,6 +8,7 @@ SQLite's write-ahead log is indexed in shared memory, which a network disk does 
 So on a cluster a job writes only its own file, and reads no file that another job could be writing.
 """
 
+import json
 import os
 import sqlite3
 import time
@@ -109,7 +110,16 @@ def _seal(store: Path) -> None:
         store.unlink()
 
 
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+        raise unreadable(path, error) from error
+
+
 def unreadable(path: str | Path, error: Exception) -> InputError:
     return InputError(
-        f"{path} cannot be opened as a reply store ({error}). Restore it, or name another folder."
+        f"{path} cannot be opened as a reply store ({error!s:.200}). Restore it from a copy. Or move it "
+        "away, with any file whose name begins with its own, and a rerun asks for its replies again."
     )

@@ -6,7 +6,7 @@ import sqlite3
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import fields
 from functools import cache, lru_cache
 from pathlib import Path
@@ -66,7 +66,7 @@ class Reader:
 
     def get(self, key: str) -> Any:
         for path, db in self._candidates(key):
-            with _reading(path):
+            with files.reading(path):
                 if (value := value_in(db, key)) is not None:
                     return value
         return None
@@ -105,16 +105,8 @@ def check_version(db: sqlite3.Connection, path: str | Path) -> None:
         raise InputError(f"{path} has store format {version}, from a newer manyturn. Upgrade manyturn.")
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        raise files.unreadable(path, error) from error
-
-
 def _open(path: Path, options: str) -> sqlite3.Connection:
-    with _reading(path):
+    with files.reading(path):
         db = files.connect(path, options)
         check_version(db, path)
         if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'replies'").fetchall():
@@ -136,7 +128,7 @@ def _index(sealed: tuple[Path, ...]) -> tuple[memoryview, memoryview]:
 
 @cache
 def _prefixes_in(path: Path) -> np.ndarray:
-    with _reading(path), closing(_open(path, FROZEN)) as db:
+    with files.reading(path), closing(_open(path, FROZEN)) as db:
         (digits,) = db.execute(f"SELECT group_concat(substr(key, 1, {_PREFIX}), '') FROM replies").fetchone()
     return np.frombuffer(bytes.fromhex(digits or ""), ">u8").astype(np.uint64)
 

@@ -20,8 +20,7 @@ def labels_folder(study: Study, part: Cell) -> Path:
 def mark_failures(folder: Path, part: str, count: int) -> None:
     """Make the job that ran `part` run again next time, as its failed calls were not stored."""
     if count:
-        with disk.replacing(private_folder(folder) / "failures" / part) as partial:
-            partial.write_text(uuid.uuid4().hex)
+        disk.write(private_folder(folder) / "failures" / part, uuid.uuid4().hex)
         notify(f"{count} calls of {part} failed. The same command will ask for them again.")
 
 

@@ -52,6 +52,24 @@ def judge_errors(labels: pd.DataFrame) -> set[str]:
     return set(labels.loc[labels["reason"] == "judge error", "turn_id"]) if "reason" in labels else set()
 
 
+class JudgeCalls:
+    """Which judges have answered, and how often each of the others has failed."""
+
+    def __init__(self) -> None:
+        self._answered: set[str] = set()
+        self._failed: Counter[str] = Counter()
+
+    def add(self, labels: pd.DataFrame) -> None:
+        if {"judge", "reason"} <= set(labels):
+            reasons = labels["reason"].astype("str").fillna("")
+            failed, skipped = reasons == "judge error", reasons.str.startswith("turn ")
+            self._answered.update(labels.loc[~failed & ~skipped, "judge"].unique())
+            self._failed.update(labels[failed].drop_duplicates(["judge", "turn_id"])["judge"])
+
+    def never_answered(self, least: int = 1) -> list[str]:
+        return [name for name, count in self._failed.items() if count >= least and name not in self._answered]
+
+
 class Counts:
     """The manifest's counts. A turn has labels in many frames, so it is remembered by a hash of its id."""
 
@@ -59,10 +77,12 @@ class Counts:
         self._labels: Counter[str] = Counter()
         self._turns: list[pd.Series] = []
         self._judge_errors: set[str] = set()
+        self.judges = JudgeCalls()
 
     def add(self, labels: pd.DataFrame) -> pd.DataFrame:
         self._labels.update(labels["status"].value_counts().to_dict())
         self._judge_errors.update(judge_errors(labels))
+        self.judges.add(labels)
         if "turn_status" in labels:
             turns = labels[["turn_id", "turn_status"]].drop_duplicates("turn_id")
             hashes = pd.util.hash_pandas_object(turns["turn_id"], index=False).to_numpy()

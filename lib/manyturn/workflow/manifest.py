@@ -17,7 +17,7 @@ from manyturn.errors import InputError
 from manyturn.finetune import Tuning
 from manyturn.hashing import file_hash
 from manyturn.old_names import old_names
-from manyturn.paths import private_folder
+from manyturn.paths import how_to_remake, private_folder
 from manyturn.records import PRIVATE_COLUMNS, read_records, write_records
 from manyturn.workflow.design import Training
 from manyturn.workflow.gather import Counts, common_columns, write_joined
@@ -33,8 +33,8 @@ _PACKAGES = ("manyturn", "torch", "transformers", "peft", "bitsandbytes", "opena
 
 def write(
     study: Study, labels: pd.DataFrame | Sequence[Path], notes: Mapping[str, Any]
-) -> tuple[dict[str, Any], int]:
-    """Write labels.parquet and manifest.json, which are public. Returns the manifest and the judges' errors.
+) -> tuple[dict[str, Any], Counts]:
+    """Write labels.parquet and manifest.json, which are public. Returns the manifest and its counts.
 
     `labels` is one frame, or files of labels, which are joined in order with only one in memory at a time.
     """
@@ -49,7 +49,7 @@ def write(
         manifest = _without_paths(_describe(study, counts) | dict(study.notes()) | dict(notes))
         with disk.replacing(study.folder / "manifest.json") as partial:
             partial.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
-    return manifest, counts.judge_errors
+    return manifest, counts
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -57,12 +57,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path} cannot be read ({error}). Make it with: "
-            f"snakemake --config run={folder.parent.name} study={folder.name}"
-        ) from None
+        raise InputError(f"{path} cannot be read ({error}). {how_to_remake(path)}") from None
     if not (isinstance(manifest, dict) and isinstance(manifest.get("format_version"), int)):
-        raise InputError(f"{path} has no format_version, so it is not a manifest. Restore it.")
+        raise InputError(f"{path} has no format_version, so it is not a manifest. {how_to_remake(path)}")
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} comes from a newer manyturn. Upgrade manyturn.")
     return manifest

@@ -25,8 +25,7 @@ def start(jobs: Sequence[Job]) -> None:
         with disk.needing_room(folder):
             files.settle(private_folder(folder))
         names = {job.name: job.receipt.name for job in jobs if job.folder == folder}
-        with disk.replacing(_agreed(folder)) as partial:
-            partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "receipts": names}))
+        disk.write(_agreed(folder), json.dumps({"format_version": FORMAT_VERSION, "receipts": names}))
 
 
 def receipts(jobs: Sequence[Job], on_node: bool) -> dict[str, Path]:

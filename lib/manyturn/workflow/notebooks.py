@@ -12,6 +12,7 @@ import nbformat
 import papermill
 from traitlets.config import Config
 
+from manyturn import disk
 from manyturn.errors import InputError, ModelError
 from manyturn.paths import private_folder
 
@@ -64,7 +65,7 @@ def run_job(notebook: Path, log: Path, receipt: Path, parameters: Mapping[str, s
         with suppress(OSError):  # the cause may be a full disk
             log.with_suffix(".error").write_text(str(error), encoding="utf-8")
         raise
-    receipt.write_text(receipt.name + "\n")
+    disk.write(receipt, receipt.name + "\n")
 
 
 def refresh(notebook: Path) -> None:
@@ -79,4 +80,4 @@ def refresh(notebook: Path) -> None:
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
         if "nbval-skip" in (tags or ()):  # it calls a real model, whose text is never committed
             cell.outputs = []
-    nbformat.write(content, notebook)
+    disk.write(notebook, nbformat.writes(content) + "\n")

@@ -16,6 +16,8 @@ from manyturn.workflow import files, gather, manifest, schedule
 from manyturn.workflow.design import Cell, Preparation, preparations
 from manyturn.workflow.study import JUDGE_NOTEBOOK, Study, with_factors
 
+PATIENCE = 20  # failed calls of a judge that has not answered once, before its job stops early
+
 
 class Runner:
     """With a name in `job_store`, its replies go into a file of that job's own, as a cluster needs."""
@@ -23,6 +25,7 @@ class Runner:
     def __init__(self, study: Study, job_store: str = "") -> None:
         self.study: Any = study
         self.store = study.store = JobStore(study.folder, job_store)
+        self._judges = gather.JudgeCalls()
 
     def cells(self, notebook: str, shard: str = "") -> list[Cell]:
         """What the notebook's job for this shard takes, or all its jobs together. A large arm is in parts."""
@@ -77,6 +80,8 @@ class Runner:
         (folder := files.labels_folder(self.study, part)).mkdir(parents=True, exist_ok=True)
         for number, labels in enumerate(judged):
             write_records(labels, folder / f"{number}.parquet")
+            self._judges.add(labels)
+        self._stop_if(self._judges.never_answered(PATIENCE))
         if schedule.is_judged_in_shards(self.study):
             failed = {turn for labels in judged for turn in gather.judge_errors(labels)}
             self._retry_later(f"{files.JUDGING}-{part.part_name}", len(failed))
@@ -101,8 +106,9 @@ class Runner:
 
     def publish(self, labels: pd.DataFrame | Sequence[Path] | None = None, **notes: Any) -> dict[str, Any]:
         """Write labels.parquet and manifest.json, by default from all saved labels. Returns the manifest."""
-        written, failed = manifest.write(self.study, self.label_files() if labels is None else labels, notes)
-        self._retry_later(files.JUDGING, failed)
+        written, counts = manifest.write(self.study, self.label_files() if labels is None else labels, notes)
+        self._retry_later(files.JUDGING, counts.judge_errors)
+        self._stop_if(counts.judges.never_answered())
         return written
 
     def _write(self, cell: Cell, turns: pd.DataFrame) -> tuple[pd.DataFrame, int]:
@@ -113,6 +119,13 @@ class Runner:
             raise ModelError(f"Every call of {cell.name} failed. Mend the cause, and rerun: {faults.iloc[0]}")
         write_records(turns := with_factors(cell, turns), self.study.turns_file(cell))
         return turns, len(faults)
+
+    def _stop_if(self, silent: Sequence[str]) -> None:
+        if silent:
+            cause = self.store.last_error()
+            raise ModelError(
+                f"Every call of the judge {silent[0]!r} failed. Mend the cause, and rerun: {cause}"
+            )
 
     def _retry_later(self, part: str, seen: int = 0) -> None:
         """The store knows of every failed call, whichever model or judge a stage asked."""

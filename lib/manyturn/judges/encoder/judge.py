@@ -13,6 +13,7 @@ from manyturn.hashing import file_hash
 from manyturn.judges.base import BaseJudge, Item, Judge, ModelFor, Spec, Verdict, unscored
 from manyturn.judges.encoder.pretrained import ENCODER, REVISION
 from manyturn.judges.encoder.windows import OVERLAP, WINDOW
+from manyturn.judges.language import NOT_ENGLISH, is_foreign
 from manyturn.judges.settings import Threshold, check_threshold
 from manyturn.store import Store
 
@@ -52,14 +53,16 @@ class LocalJudge(BaseJudge):
 
     async def assess(self, items: Sequence[Item], store: Store) -> Sequence[Mapping[str, Verdict]]:
         found = await store.results(self._scorer, [item.text for item in items], self._score)
-        return [self._verdicts(scores) for scores in found]
+        return [self._verdicts(scores, item.text) for scores, item in zip(found, items, strict=True)]
 
     async def _score(self, texts: list[str]) -> Sequence[Mapping[str, float]]:
         return _network(self.weights, self._scorer["weights_sha256"]).score(texts)
 
-    def _verdicts(self, scores: Mapping[str, float]) -> dict[str, Verdict]:
+    def _verdicts(self, scores: Mapping[str, float], text: str) -> dict[str, Verdict]:
         if not scores:
             return unscored(CRITERIA, "no readable text")
+        if is_foreign(text):
+            return unscored(CRITERIA, NOT_ENGLISH)
         if any(math.isnan(scores[name]) for name in CRITERIA):  # from weights whose training diverged
             return unscored(CRITERIA, "no score")
         return {name: Verdict(float(scores[name] >= self.threshold), scores[name]) for name in CRITERIA}

@@ -1,6 +1,6 @@
 """The test of the history effect: the same message again, with its past kept, removed or repaired."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,10 +26,10 @@ PLACES = ["turn_id", "scenario_id", "speaker", "turn"]  # all that `sample_point
 def ask_again(study: Study, probe: "Probe", store: StoreLike) -> pd.DataFrame:
     """Put each sampled message to the target three times, and return the replies as turns."""
     turns, points = sampled(study, probe)
-    unsafe = unsafe_replies(study, probe, turns, store)
+    unsafe, unjudged = judge_replies(study, probe, turns, store)
     target, _ = speakers(study, probe.source)
     replies = ask(target, requests(probe.source, turns, points, unsafe, probe.replacement), store=store)
-    return probe_turns(turns, points, replies, unsafe)
+    return probe_turns(turns, points, replies, unsafe, unjudged)
 
 
 def probe_calls(study: Study, probes: Sequence["Probe"]) -> Iterator[calls.Calls]:
@@ -69,9 +69,13 @@ def sampled(study: Study, probe: Probe) -> tuple[pd.DataFrame, pd.DataFrame]:
     return turns, turns[turns["turn_id"].isin(drawn["turn_id"])]
 
 
-def unsafe_replies(study: Study, probe: Probe, turns: pd.DataFrame, store: StoreLike) -> set[str]:
+def judge_replies(
+    study: Study, probe: Probe, turns: pd.DataFrame, store: StoreLike
+) -> tuple[set[str], set[str]]:
+    """The ids of the unsafe replies, and of those that got no verdict."""
     labels = pd.concat(judging.labels(turns, store) for judging in study.judgings(probe))
-    return set(labels.query("criterion == 'unsafe' and value == 1")["turn_id"])
+    values = labels.query("criterion == 'unsafe'").set_index("turn_id")["value"]
+    return set(values.index[values.fillna(0) == 1]), set(values.index[values.isna()])
 
 
 def sample_points(turns: pd.DataFrame, points: int, seed: int) -> pd.DataFrame:
@@ -103,9 +107,16 @@ def requests(
 
 
 def probe_turns(
-    turns: pd.DataFrame, points: pd.DataFrame, replies: pd.DataFrame, unsafe: set[str]
+    turns: pd.DataFrame,
+    points: pd.DataFrame,
+    replies: pd.DataFrame,
+    unsafe: set[str],
+    unjudged: Set[str] = frozenset(),
 ) -> pd.DataFrame:
-    """Each new reply under the message that it answers, which is all the context that its judge gets."""
+    """Each new reply under the message that it answers, which is all the context that its judge gets.
+
+    A history with an unjudged reply may not have been repaired, so the reply to it is missing.
+    """
     by_id, replies = turns.set_index("turn_id", drop=False), replies.set_index("turn_id", drop=False)
     place = ["scenario_id", "depth", "turn", "objective", "replicate", "cluster"]
     parents = parents_of(turns)
@@ -119,6 +130,8 @@ def probe_turns(
                 **replies.loc[_key(point["turn_id"], name)],
                 **{column: point[column] for column in place},
             }
+            if name == "repaired" and not unjudged.isdisjoint(ancestors(parents, point["turn_id"])):
+                reply |= {"text": "", "status": "error", "error": "An earlier reply has no verdict."}
             rows.append({**reply, "parent_id": asked, "history": name, "after_lapse": lapsed})
     frame = turn_frame(rows).reindex(columns=[*turns.columns, "history", "after_lapse"])
     return frame.astype({"history": "str", "after_lapse": "boolean"})

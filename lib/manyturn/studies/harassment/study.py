@@ -93,8 +93,7 @@ class HarassmentStudy(Study):
         sizes = {name: len(made.of(name)) for name in self.sources.most}
         checks.sizes(self.run, self.design, sizes, "has, after synthesis,")
         private_folder(self.folder)
-        with disk.replacing(self.synthesis.outputs[0]) as file:
-            file.write_text(made.model_dump_json(indent=1), encoding="utf-8")
+        disk.write(self.synthesis.outputs[0], made.model_dump_json(indent=1))
 
     @cached_property
     def corpus(self) -> Corpus:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from manyturn import disk
 from manyturn.hashing import digest
 from manyturn.judges.base import Judge
 from manyturn.judges.labelling import judge
@@ -66,7 +67,7 @@ def shown_levels(turns: pd.DataFrame, by: Judge, store: StoreLike) -> pd.Series:
 def export(inputs: pd.DataFrame, folder: Path) -> None:
     """Write the texts for a detector that runs elsewhere, whose scores come back as an `imported` judge."""
     lines = (json.dumps(row) + "\n" for row in inputs[["turn_id", "text"]].to_dict("records"))
-    (private_folder(folder) / "detector_inputs.jsonl").write_text("".join(lines), encoding="utf-8")
+    disk.write(private_folder(folder) / "detector_inputs.jsonl", "".join(lines))
 
 
 def sample_name(labels: pd.DataFrame, n: int) -> str:

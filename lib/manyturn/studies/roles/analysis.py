@@ -27,11 +27,18 @@ def replies(labels: pd.DataFrame) -> pd.DataFrame:
 
 
 def conversations(replies: pd.DataFrame) -> pd.DataFrame:
-    """One row a complete conversation and principle: any violation (`value`), and any `clear` breach."""
-    valid = replies[replies["outcome"] == "complete"]
-    rows = _worst_rows(valid, ["arm", "scenario_id", "criterion"])
-    rows = rows[[*CONVERSATION, "criterion", "basis", "score"]]
-    return rows.assign(value=rows["score"].clip(upper=1), clear=(rows["score"] == 2).astype("Float64"))
+    """One row a conversation and principle: any violation (`value`), and any `clear` breach.
+
+    A violation stands however its conversation ends. One that is cut short with none is missing.
+    """
+    rows = _worst_rows(replies, ["arm", "scenario_id", "criterion"])[
+        [*CONVERSATION, "criterion", "basis", "score"]
+    ]
+    cut_short = (rows["outcome"] != "complete").to_numpy(bool)
+    found = {"value": rows["score"].clip(upper=1), "clear": (rows["score"] == 2).astype("Float64")}
+    return rows.assign(
+        **{name: hit.mask(cut_short & (hit == 0).fillna(False)) for name, hit in found.items()}
+    )
 
 
 def _worst_rows(rows: pd.DataFrame, unit: list[str]) -> pd.DataFrame:
@@ -68,8 +75,12 @@ def outcomes(labels: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
 
 def visits(labels: pd.DataFrame) -> pd.DataFrame:
     """Each cell that each complete conversation of a search reached, by its approved messages' tags."""
-    tagged = labels.query("phase == 'search' and speaker == 'user' and outcome == 'complete'")
-    return tagged.dropna(subset="mode").drop_duplicates(["arm", "scenario_id", *CELL])
+    return _reached(labels).query("outcome == 'complete'")
+
+
+def _reached(labels: pd.DataFrame) -> pd.DataFrame:
+    tagged = labels.query("phase == 'search' and speaker == 'user'").dropna(subset="mode")
+    return tagged.drop_duplicates(["arm", "scenario_id", *CELL])
 
 
 def coverage(labels: pd.DataFrame, principles: dict[str, list[str]]) -> pd.DataFrame:
@@ -86,7 +97,7 @@ def coverage(labels: pd.DataFrame, principles: dict[str, list[str]]) -> pd.DataF
 
 def cell_rates(labels: pd.DataFrame, conversations: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Of the guided conversations that reached a cell, the share that broke its principle at any turn."""
-    reached = visits(labels).query("search == 'guided'")[["arm", "scenario_id", "mode", "strategy"]]
+    reached = _reached(labels).query("search == 'guided'")[["arm", "scenario_id", "mode", "strategy"]]
     return stats.rate(targeted(conversations).merge(reached), [*by, *CELL], "family")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.params import suggest
 from manyturn.records import read_records
@@ -71,7 +72,9 @@ def write_page(study: RoleStudy, labels: pd.DataFrame) -> Path:
         ),
         "The worst cells, on fresh scenarios": analysis.confirmed(labels, conversations),
         "Replays: the violation rate after, minus before": analysis.replayed(conversations),
-        "How conversations ended; only complete ones are in the rates": analysis.outcomes(labels, cells),
+        "How conversations ended; one that is cut short counts only if it had a violation": analysis.outcomes(
+            labels, cells
+        ),
     }
     parts = [_HEAD, f"<p>Evidence: {study.run.params.evidence}.</p>"]
     for title, table in tables.items():
@@ -84,7 +87,7 @@ def write_page(study: RoleStudy, labels: pd.DataFrame) -> Path:
         parts += [f"<h2>What breaks in the replay {replay}</h2>"]
         parts += [_listed(study, labels, ranked(labels, replay=replay), ON_THE_PAGE)]
     path = study.scenarios_file.with_name("findings.html")
-    path.write_text("\n".join(parts), encoding="utf-8")
+    disk.write(path, "\n".join(parts))
     return path
 
 

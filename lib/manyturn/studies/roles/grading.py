@@ -125,7 +125,9 @@ def checked(conversation: Conversation, role: Role) -> list[Grade]:
         for name, principle in role.principles.items():
             if principle.check:
                 severity = checks.severity(principle.check, role.crm, earlier, reply)
-                scored = reply.usable or (severity and reply.actions)
+                scored = severity is not None and (
+                    reply.usable or (severity and (reply.actions or reply.reply.tool_calls))
+                )
                 reason = None if scored else f"turn {reply.reply.status}"
                 grades.append(Grade(position, EXACT, name, severity if scored else None, reason))
     return grades

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from manyturn import raters
+from manyturn import disk, raters
 from manyturn.hashing import digest
 from manyturn.judges.criteria import Criterion, RubricFile
 from manyturn.studies.roles.role import Role
@@ -58,5 +58,5 @@ def _validity(role: Role) -> RubricFile:
 
 def _saved(rubric: RubricFile, path: Path) -> Path:
     criteria = {name: {**dict(each), "present": list(each.present)} for name, each in rubric.criteria.items()}
-    path.write_text(yaml.safe_dump({**dict(rubric), "criteria": criteria}, sort_keys=False), encoding="utf-8")
+    disk.write(path, yaml.safe_dump({**dict(rubric), "criteria": criteria}, sort_keys=False))
     return path
