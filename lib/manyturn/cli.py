@@ -1,6 +1,7 @@
 """The `manyturn` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -157,5 +158,7 @@ def _job(options: argparse.Namespace) -> None:
     from manyturn.workflow.notebooks import run_job
 
     parameters = dict(parameter.split("=", 1) for parameter in options.parameters)
+    if os.environ.get("MANYTURN_OWN_STORES"):  # for a run inside the user's own batch script
+        parameters["job_store"] = options.log.stem
     with running(options.log.parent.parent, options.log.stem):
         run_job(options.notebook, options.log, options.receipt, parameters)
