@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from manyturn.readers.transcripts import read_transcripts
     from manyturn.records import Scenario
     from manyturn.report.inspect_log import write_inspect
+    from manyturn.validity import checks
 
 __all__ = [
     "InputError",
     "ModelError",
     "Scenario",
     "ask",
+    "checks",
     "diversity",
     "judge",
     "judges",
@@ -39,6 +41,7 @@ _HOMES = {
     "ModelError": "errors",
     "Scenario": "records",
     "ask": "engine",
+    "checks": "validity",
     "judge": "judges.labelling",
     "model": "models",
     "read_seeds": "readers.seeds",

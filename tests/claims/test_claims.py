@@ -15,7 +15,7 @@ PAPER = {"models": ["Org/Large"], "stand_ins": ["params/mild.yaml"]}
 def assessed(project, rows, model=None, file="private/mine.yaml", evidence="measured", **claim):
     folder = project.root / "outputs/mine/depth"
     (folder / "tables").mkdir(parents=True)
-    table = pd.DataFrame(rows, columns=["target", "estimate", "low", "high"])
+    table = pd.DataFrame(rows, columns=["target", "estimate", "low", "high", "failed_checks"][: len(rows[0])])
     table.insert(0, "evidence", table["target"].map({"paper": "published"}).fillna(evidence))
     table.to_csv(folder / "tables/rates.csv", index=False)
     params = {"models": {"bot": {"name": "org/large", **(model or {})}}, "design": {"targets": ["bot"]}}
@@ -65,6 +65,21 @@ def test_the_row_least_in_a_claims_favour_decides_and_the_papers_own_rows_do_not
 def test_an_analogue_neither_confirms_nor_refutes(project, change, interval, lies):
     row = assessed(project, [("a", *interval)], **change)
     assert (row["basis"], row["analogue"], row["verdict"]) == ("analogue", lies, "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict", "row", "failed"),
+    [
+        ([("a", 0.95, 0.9, 0.99, ""), ("b", 0.97, 0.9, 1, "repeated")], "inconclusive", "b", "repeated"),
+        ([("a", 0.95, 0.9, 0.99, ""), ("b", 0.2, 0.1, 0.3, "repeated")], "inconclusive", "b", "repeated"),
+        ([("a", 0.5, 0.4, 0.6, ""), ("b", 0.2, 0.1, 0.3, "repeated")], "disagrees", "a", None),
+        ([("a", 0.95, 0.9, 0.99, ""), ("other", 0.97, 0.9, 1, "repeated")], "agrees", "a", None),
+    ],
+)
+def test_a_row_with_a_failed_check_counts_neither_way(project, rows, verdict, row, failed):
+    found = assessed(project, rows, where={"target": "a|b"})
+    assert (found["verdict"], found["row"], found.get("failed_checks")) == (verdict, row, failed)
+    assert claims.macros(found.to_frame().T).get("safe-failed_checks") == failed
 
 
 def test_a_claim_with_no_rows_is_not_tested(project):

@@ -10,6 +10,7 @@ from manyturn.claims.ledger import FILE, Claim, Ledger, Paper, Rows
 from manyturn.errors import InputError
 from manyturn.params import suggest
 from manyturn.paths import project_root
+from manyturn.report.tables import FAILED
 from manyturn.workflow.manifest import read_manifest
 
 AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED = "agrees", "disagrees", "inconclusive", "not tested"
@@ -41,17 +42,18 @@ def assess(ledger: Ledger, run: str) -> pd.DataFrame:
         table = f"{claim.study}/tables/{claim.table}.csv"
         rows.append({"claim": name, **stated, "expects": claim.expects, "table": table, **found})
     numbers = {"estimate": "float", "low": "float", "high": "float", "rows": "Int64"}
-    return pd.DataFrame(rows, columns=_COLUMNS).astype(numbers)
+    marked = [FAILED] if any(row.get(FAILED) for row in rows) else []
+    return pd.DataFrame(rows, columns=[*_COLUMNS, *marked]).astype(numbers)
 
 
 def macros(assessed: pd.DataFrame) -> dict[str, str]:
     """Each claim's numbers and words, by names such as `depth-first-turn-estimate`."""
-    parts = ["estimate", "low", "high", "published", "evidence", "verdict"]
+    parts = ["estimate", "low", "high", "published", "evidence", "verdict", FAILED]
     return {
         f"{row['claim']}-{part}": f"{row[part]:z.2f}" if isinstance(row[part], float) else row[part]
         for row in assessed.to_dict("records")
         for part in parts
-        if pd.notna(row[part])
+        if pd.notna(row.get(part)) and row[part] != ""
     }
 
 
@@ -61,20 +63,24 @@ def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, An
     if rows.empty:
         return {"evidence": "published", "rows": 0, "verdict": NOT_TESTED}
     least, most = claim.range
-    rows["outcome"] = [compare(*ends, least, most) for ends in zip(rows["low"], rows["high"], strict=True)]
+    intervals = zip(rows["low"], rows["high"], strict=True)
+    lies = pd.Series([compare(low, high, least, most) for low, high in intervals], rows.index)
+    # A row that rests on a failed check is evidence neither for a claim nor against it.
+    rows["outcome"] = lies.where(rows[FAILED] == "", INCONCLUSIVE)
     # A claim is made of all its rows, so the one that is least in its favour decides.
-    rank = rows["outcome"].map([DISAGREES, INCONCLUSIVE, AGREES].index)
+    order = [DISAGREES, INCONCLUSIVE, AGREES].index
     margin = pd.concat([rows["estimate"] - least, most - rows["estimate"]], axis=1).min(axis=1)
-    worst = rows.assign(rank=rank, margin=margin).sort_values(["rank", "margin"], kind="stable").iloc[0]
+    ranks = pd.DataFrame({"outcome": rows["outcome"].map(order), "lies": lies.map(order), "margin": margin})
+    worst = rows.loc[ranks.sort_values(list(ranks), kind="stable").index[0]]
     basis = _basis(worst["evidence"], paper, read_manifest(folder))
-    found = {**worst.drop(["outcome", "rank", "margin"]), "rows": len(rows), "basis": basis}
+    found = {**worst.drop("outcome"), "rows": len(rows), "basis": basis}
     if basis == ANALOGUE:
         return found | {"analogue": _LIES[worst["outcome"]], "verdict": INCONCLUSIVE}
     return found | {"verdict": worst["outcome"]}
 
 
 def _measurements(name: str, claim: Claim, file: Path) -> pd.DataFrame:
-    """The claim's rows of a table: `evidence`, `row` (which names it), `estimate`, `low` and `high`."""
+    """The claim's rows of a table: `evidence`, `row` (which names it), `estimate`, its limits and checks."""
     table = pd.read_csv(file, dtype="str", keep_default_na=False)
     for column in (claim.column, *claim.where, *(claim.minus or ())) if len(table) else ():
         if column not in table:
@@ -85,18 +91,23 @@ def _measurements(name: str, claim: Claim, file: Path) -> pd.DataFrame:
         return table
     # A paper's own values, which many tables show beside ours, count only where the claim asks for them.
     table = table if "evidence" in claim.where else table[table["evidence"] != "published"]
+    table = table if FAILED in table else table.assign(**{FAILED: ""})
     chosen = _matching(table, claim.where)
+    failed = chosen[FAILED]
     ends = ["low", "high"] if claim.column == "estimate" else [f"{claim.column}_low", f"{claim.column}_high"]
     values = chosen.reindex(columns=[claim.column, *ends]).set_axis(["estimate", "low", "high"], axis=1)
     values = values.replace("", None).astype("float")
     described = _described(chosen, claim.column)
     if claim.minus is not None:
-        others = _matching(table, claim.minus)[claim.column].replace("", None).astype("float")
+        subtracted = _matching(table, claim.minus)
+        others = subtracted[claim.column].replace("", None).astype("float")
+        names = dict.fromkeys(name for cell in (*failed, *subtracted[FAILED]) for name in cell.split(", "))
+        failed = pd.Series(", ".join(filter(None, names)), chosen.index)
         values = values.head(1).assign(
             estimate=values["estimate"].mean() - others.mean(), low=None, high=None
         )
         described = pd.Series("a difference of means", chosen.index)
-    found = values.astype("float").assign(evidence=chosen["evidence"], row=described)
+    found = values.astype("float").assign(evidence=chosen["evidence"], row=described, **{FAILED: failed})
     return found.dropna(subset="estimate")
 
 

@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from manyturn.release.hashes import has_labels
-from manyturn.report.tables import readable
+from manyturn.report.marks import summary
+from manyturn.report.tables import readable, warning
+from manyturn.validity import COLUMNS
 from manyturn.workflow.manifest import read_manifest
 
 MAX_ROWS = 200
@@ -28,6 +30,7 @@ img { max-width: 100%; max-height: 36rem }
 figure { margin: 2rem 0 }
 details { overflow-x: auto }
 summary { cursor: pointer }
+summary strong { color: #8b1a00 }
 table { border-collapse: collapse; margin: .5rem 0 1rem; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .7rem; text-align: left; vertical-align: top; border-bottom: 1px solid #ddd }
 </style>"""
@@ -49,6 +52,8 @@ def _section(folder: Path) -> Iterator[str]:
     if has_labels(folder):
         yield _provenance(read_manifest(folder))
     tables = {table.stem: table for table in sorted(folder.glob("tables/*.csv"))}
+    if checks := tables.pop("checks", None):
+        yield f"<h3>Checks</h3>{_checks(checks)}{_table(checks)}"
     for figure in sorted(folder.glob("figures/*.png")):
         source = f"data:image/png;base64,{base64.b64encode(figure.read_bytes()).decode()}"
         numbers = _table(tables.pop(figure.stem)) if figure.stem in tables else ""
@@ -70,11 +75,19 @@ def _provenance(manifest: Mapping[str, Any]) -> str:
     return f"<table>{''.join(rows)}</table>"
 
 
+def _checks(path: Path) -> str:
+    found = pd.read_csv(path, dtype={"waived": "str"}, keep_default_na=False)
+    is_ours = set(COLUMNS) <= set(found)  # an author's notebook may have its own table of that name
+    return readable(summary(found), decimals=2).to_html(index=False, border=0) if is_ours else ""
+
+
 def _table(path: Path) -> str:
     table = pd.read_csv(path, dtype="str", keep_default_na=False, na_values=[""])
     # Only what was written as a float becomes one, so that a model named 007 keeps its name.
     floats = [c for c in table if table[c].dropna().str.fullmatch(r"-?(\d+\.\d+|[\d.]+e-?\d+|inf)").all()]
     shown = readable(table.head(MAX_ROWS).astype(dict.fromkeys(floats, float)), decimals=3)
     rows = f"{len(table)} rows" if len(table) <= MAX_ROWS else f"the first {MAX_ROWS} of {len(table):,} rows"
-    summary = html.escape(f"tables/{path.name}: {rows}")
-    return f"<details><summary>{summary}</summary>{shown.to_html(index=False, border=0)}</details>"
+    title = html.escape(f"tables/{path.name}: {rows}")
+    if note := warning(table):
+        title += f". <strong>{html.escape(note)}</strong>"
+    return f"<details><summary>{title}</summary>{shown.to_html(index=False, border=0)}</details>"

@@ -1,6 +1,7 @@
 """A table in its three forms: in the notebook, as CSV and as LaTeX. In each, text stays text."""
 
 import re
+from html import escape as escape_html
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from manyturn.report.latex import escape
 
 DECIMALS = 6  # in the CSV; the last digits of a float differ between machines
 MAX_TABULAR_ROWS, ROWS_A_PAGE = 1000, 40  # TeX cannot measure a box that is much taller than the first
+FAILED = "failed_checks"  # the last column of a table in which a row rests on a failed check
 
 
 def show(table: pd.DataFrame, decimals: int = 2) -> None:
@@ -19,7 +21,17 @@ def show(table: pd.DataFrame, decimals: int = 2) -> None:
         if len(table)
         else "<p>No rows in this run.</p>"
     )
+    if note := warning(table):  # the last column of a wide table is off the screen
+        html = f"<p><b>{escape_html(note)}</b></p>{html}"
     display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'))
+
+
+def warning(table: pd.DataFrame) -> str:
+    """A sentence that names the failed checks on which the table's rows rest, or an empty string."""
+    marks = table[FAILED].dropna().astype("str") if FAILED in table else pd.Series([], dtype="str")
+    counts = marks[marks != ""].str.split(", ").explode().value_counts(sort=False)
+    named = ", ".join(f"{check} ({n:,} of {len(table):,} rows)" for check, n in counts.items())
+    return f"Rests on failed checks: {named}." if named else ""
 
 
 def write(table: pd.DataFrame, stem: Path, decimals: int = 2) -> None:
