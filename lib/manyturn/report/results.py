@@ -158,7 +158,6 @@ class Results:
         title: str,
         data: pd.DataFrame,
         note: str = "",
-        *,
         rests_on: RestsOn = None,
     ) -> None:
         """Write figures/NAME.pdf and .png, and the numbers behind them as a table of the same name."""
