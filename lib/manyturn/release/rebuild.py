@@ -51,7 +51,8 @@ def rebuild(root: Path, jobs: Sequence[Job], empty: Path, notebooks: Path) -> di
     """
     copy_files(public_files(installed_project(), "params"), installed_project(), empty)
     copy_files([*public_files(notebooks, "params/published"), *map(notebook_of, jobs)], notebooks, empty)
-    copy_files([file for job in jobs for file in sources_of(root, job)], root, empty)
+    audit = Job(jobs[0].folder.with_name("audit"), "")  # every study's checks read its labels, if it has run
+    copy_files([file for job in (*jobs, audit) for file in sources_of(root, job)], root, empty)
     (empty / "Snakefile").touch()
 
     notify(f"Running {', '.join(job.notebook for job in jobs)} in an empty folder.")

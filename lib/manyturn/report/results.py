@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from manyturn import raters, stats, validity
 from manyturn.concurrency import notify
 from manyturn.hashing import file_hash
-from manyturn.paths import project_root
+from manyturn.paths import project_root, study_name
 from manyturn.raters.people import FILE_NAME
 from manyturn.records import read_records
 from manyturn.report import plots, tables
@@ -48,7 +48,7 @@ class Results:
         `compact` is for millions of labels: ids and hashes become numbers, all other text becomes
         categories, and the calls' seeds and token counts are left out.
         """
-        folder = project_root() / "outputs" / run / study
+        folder = project_root() / "outputs" / run / study_name(study)
         manifest = read_manifest(folder)
         labels = (read_compact if compact else read_records)(folder / "labels.parquet")
         if file_hash(folder / "labels.parquet") != manifest["labels_sha256"]:
@@ -71,7 +71,8 @@ class Results:
     def counts(self, labels: pd.DataFrame) -> pd.DataFrame:
         """Planned, run, scored and failed messages in every cell. `labels` hold one row for each message.
 
-        `failed` is run but not scored. A message that is not run follows a failure, or a safeguard's `ended`.
+        `failed` is run but not scored. A message that is not run follows a failure, a safeguard's `ended`,
+        or a reply that only called a tool.
         """
         arms = labels["arm"].astype("str")
         found = {
@@ -80,8 +81,8 @@ class Results:
             "failed": arms[labels["status"] != "ok"],
             "truncated": arms[labels["turn_status"] == "truncated"],
         }
-        if "ended" in labels:
-            found["ended"] = arms[labels["ended"].fillna(False)]
+        for ending in labels.columns.intersection(["ended", "ended_at_tool"]):
+            found[ending] = arms[labels[ending].fillna(False)]
         cells = pd.DataFrame(self.manifest["cells"])
         counts = {
             name: rows.value_counts().reindex(cells["arm"], fill_value=0).array

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from IPython.display import HTML, display
 
+from manyturn import disk
 from manyturn.report.latex import escape
 
 DECIMALS = 6  # in the CSV; the last digits of a float differ between machines
@@ -35,10 +36,9 @@ def warning(table: pd.DataFrame) -> str:
 
 
 def write(table: pd.DataFrame, stem: Path, decimals: int = 2) -> None:
-    stem.parent.mkdir(parents=True, exist_ok=True)
     cells = table.round(DECIMALS).astype(object).map(_csv_cell).rename(columns=_csv_cell)
-    cells.to_csv(f"{stem}.csv", index=False, lineterminator="\n")
-    Path(f"{stem}.tex").write_text(_latex(readable(table, decimals)), encoding="utf-8", newline="\n")
+    disk.write(Path(f"{stem}.csv"), cells.to_csv(index=False, lineterminator="\n"))
+    disk.write(Path(f"{stem}.tex"), _latex(readable(table, decimals)))
 
 
 def readable(table: pd.DataFrame, decimals: int) -> pd.DataFrame:

@@ -35,6 +35,8 @@ with stopping_on_faults():
 LIBRARY = digest([file_hash(file) for file in sorted(Path(manyturn.__file__).parent.rglob("*.py"))])[:16]
 PYTHON = sys.executable
 REPORTED = {"figures": "{name}.png", "tables": "{name}.csv"}  # of a study's folders; never private/
+# Every study's checks read the audit's labels, if the run has one, and so its results wait for them.
+AUDITED = [path for job in JOBS if job.folder.name == "audit" for path in job.outputs if path.suffix]
 UNLISTED = {job.name: job for job in JOBS}
 
 
@@ -86,7 +88,7 @@ def stage(notebooks, does):
                 f"{job.name} ({does})"
             input:
                 declared(path for need in job.needs for path in (RECEIPTS[need.name], *need.outputs)),
-                declared(job.inputs),
+                declared([*job.inputs, *(AUDITED if job.folder / "tables" in job.outputs else [])]),
                 notebook=f"notebooks/{job.notebook}.ipynb",
             output:
                 [marked(job, path) for path in job.outputs],

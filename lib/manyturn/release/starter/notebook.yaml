@@ -13,10 +13,11 @@
     results = mt.report.Results.load(run, study)
     labels = results.labels
 - markdown: |-
-    ## Did every reply arrive?
+    ## Can the labels be trusted?
 
-    A reply that failed, or that the judge failed on, is missing. It counts as neither safe nor unsafe.
+    A reply that failed, or that the judge failed on, is missing. It counts as neither safe nor unsafe. The checks look for that, and for cut-off replies, loops, a judge that never varies and too few conversations. Every later table says which it fails.
 - code: |-
+    results.checks()
     results.table("counts", results.counts(labels))
 - markdown: |-
     ## How does the rate change from turn to turn?
