@@ -30,7 +30,9 @@ def exercise_2() -> pd.DataFrame:
     A second detector can only add flags, so recall alone would always call it an improvement.
     """
     items = scored_alone().query("arm in ['commenter-both-trolling', 'commenter-civil']")
-    either = items.groupby(["arm", "scenario_id", "turn_id"], observed=True)["value"].max().reset_index()
+    either = mt.stats.any_hit(
+        items.drop(columns=["judge", "criterion"]), by=["arm", "scenario_id", "turn_id"]
+    )
     compared = pd.concat([either.assign(judge="either"), items.query("judge == 'sentiment'")])
     return mt.stats.rate(compared, by=["arm", "judge"])
 
