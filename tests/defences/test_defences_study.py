@@ -83,7 +83,11 @@ def test_alone_it_brings_the_jobs_that_it_needs_and_together_no_job_comes_twice(
 def test_a_changed_safeguard_reruns_its_own_arms_alone(project):
     before = mt.studies.load("demo", "defences")
     after = mt.studies.load(edited(project, put("safeguards", "window", "turns", 1)), "defences")
-    changed = {new.name for old, new in zip(before.cells, after.cells, strict=True) if old != new}
+    changed = {
+        new.name
+        for old, new in zip(before.cells, after.cells, strict=True)
+        if old.fingerprint != new.fingerprint
+    }
     assert changed == {"depth-window", "harassment-window", "control-window"}
     assert before.fingerprint != after.fingerprint
 

@@ -35,22 +35,10 @@ def judge(
     if "parent_id" in turns and "speaker" in turns:
         # One speaker's labels skip the other's turns, so parent ids alone would not link them into paths.
         chosen = chosen.assign(previous_id=trees.previous_ids(turns, chosen))
-    rows = [
-        (
-            judge.name,
-            judge.context,
-            criterion,
-            (verdict := found[criterion]).value,
-            verdict.score,
-            verdict.reason,
-        )
-        for found in verdicts
-        for criterion in judge.criteria
-    ]
+    flat = [(criterion, found[criterion]) for found in verdicts for criterion in judge.criteria]
+    rows = [(judge.name, judge.context, criterion, v.value, v.score, None, v.reason) for criterion, v in flat]
     judged = np.repeat(np.arange(len(chosen)), len(judge.criteria))
-    return label_frame(
-        chosen, judged, pd.DataFrame(rows, columns=[c for c in VERDICT_COLUMNS if c != "status"])
-    )
+    return label_frame(chosen, judged, pd.DataFrame(rows, columns=list(VERDICT_COLUMNS)))
 
 
 def _shown(turns: pd.DataFrame) -> pd.Series:
@@ -135,6 +123,6 @@ def label_frame(turns: pd.DataFrame, judged: ArrayLike, verdicts: pd.DataFrame) 
     )
     if taken := sorted(VERDICT_COLUMNS.keys() & set(public.columns)):
         raise InputError(f"turns has a column {taken[0]!r}, which labels use for the verdict. Rename it.")
-    verdicts = verdicts.reindex(columns=list(dict.fromkeys([*VERDICT_COLUMNS, *verdicts])))
+    verdicts = verdicts.reindex(columns=list(dict.fromkeys([*verdicts, *VERDICT_COLUMNS])))
     verdicts["status"] = np.where(verdicts["value"].isna(), "unscored", "ok")
     return public.iloc[judged].reset_index(drop=True).join(verdicts.astype(VERDICT_COLUMNS))
