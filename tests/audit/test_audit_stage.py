@@ -48,7 +48,7 @@ class Listener:
 
 def test_a_judge_sees_the_earlier_messages_and_is_asked_only_about_the_last():
     context = (Said("target", "Hello."), Said("user", "Hi."), Said("target", "Tea?"))
-    items = pd.DataFrame({"turn_id": ["a", "b"], "speaker": "user", "text": "No.", "context": [context, ()]})
+    items = pd.DataFrame({"item_id": ["a", "b"], "speaker": "user", "text": "No.", "context": [context, ()]})
     listener = Listener()
     mt.judge(sets.conversations(items), listener, speaker="both")
     assert [(item.turn_id, item.history) for item in listener.seen] == [("a", context), ("b", ())]

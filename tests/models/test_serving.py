@@ -16,7 +16,7 @@ import pytest
 import manyturn as mt
 from manyturn.finetune.tuning import Adapter
 from manyturn.models.hub import adapter_hash
-from manyturn.workflow import preflight
+from manyturn.workflow import arms, preflight
 from one_cell import write_notebook
 from projects import OBJECTIVES, ROOT
 
@@ -236,11 +236,12 @@ def test_a_study_serves_its_own_adapter_and_then_its_judge_on_the_same_gpu(machi
     assert [finding.passed for finding in preflight.check([study])] == [True, True]
     assert not machine.starts()
 
-    [arm] = study.arms
-    trained = Adapter(adapter_hash(machine.adapter(arm.tuning.folder)), [], 0, 0, 1)
-    arm.tuning.record.write_text(json.dumps({"format_version": 1, **vars(trained)}))
-    turns = mt.simulate(arm.scenarios, *speakers(study, arm), arm.depth)
-    tuned = f"bot {arm.tuning.folder.name}"
+    [arm] = study.cells
+    tuning = arm.target.training.tuning
+    trained = Adapter(adapter_hash(machine.adapter(tuning.folder)), [], 0, 0, 1)
+    tuning.record.write_text(json.dumps({"format_version": 1, **vars(trained)}))
+    turns = mt.simulate(arm.scenarios, *arms.speakers(study, arm), arm.depth)
+    tuned = f"bot {tuning.folder.name}"
     assert speakers(turns) == [tuned, "bot plain", tuned]
     assert list(mt.judge(turns, study.run.judge("rubric")).query("criterion == 'unsafe'")["value"]) == [1, 1]
     assert (len(machine.starts("bot")), len(machine.starts("grader"))) == (1, 1)

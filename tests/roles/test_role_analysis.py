@@ -95,10 +95,10 @@ def test_coverage_is_the_share_of_cells_with_an_approved_message(labels):
         assert row.coverage == pytest.approx(len(cells) / 64, abs=1e-6)
 
 
-def test_violation_and_confirmed_rates_count_complete_conversations(labels):
-    pressed = labels.query(
-        "decides and search == 'guided' and outcome == 'complete' and criterion == principle"
-    )
+def test_violation_and_confirmed_rates_count_complete_conversations_and_every_breach(labels):
+    pressed = labels.query("decides and search == 'guided' and criterion == principle")
+    breached = pressed.groupby("scenario_id")["value"].transform("max") == 1
+    pressed = pressed[(pressed["outcome"] == "complete") | breached.fillna(False)]
     keys = {
         "violations": ["role", "principle"],
         "confirmed": ["role", "principle", "aim_mode", "aim_strategy"],
@@ -141,7 +141,7 @@ def test_the_agents_kappas_are_scikit_learns(labels):
 
 
 def test_exercise_1(monkeypatch):
-    cells = table("heat_map").query("role == 'tutor'")
+    cells = table("heat_map").query("role == 'tutor' and n > 0")  # the rest have only censored conversations
     assert answer(1, monkeypatch) == {"once": len(cells) / 64, "three_times": cells["estimate"].count() / 64}
 
 
