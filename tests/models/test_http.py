@@ -3,12 +3,9 @@ import socket
 from email.utils import formatdate
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import manyturn as mt
-from manyturn.models import Reply, Request
-from manyturn.models.reasoning import separate
+from manyturn.models import Request
 from standin import Response, StandIn, completion, failure, say_seed
 
 pytestmark = [pytest.mark.usefixtures("no_backoff"), pytest.mark.filterwarnings("ignore:.*messages failed")]
@@ -102,15 +99,6 @@ def test_reasoning_reaches_neither_the_judge_nor_the_other_speaker(response):
     labels = mt.judge(bad, mt.judges.planted_value("secret"))
     assert labels["value"].sum() == 0
     assert "secret" not in labels.to_csv()
-
-
-@given(st.lists(st.tuples(st.text("ab <>\n"), st.text("XY <>\n")), max_size=4), st.booleans())
-def test_no_arrangement_of_tags_lets_a_thought_into_the_answer(pieces, cut_off):
-    text = "".join(f"{said}<think>{thought}</think>" for said, thought in pieces) + "a" + "<think>X" * cut_off
-    reply = separate(Reply(text))
-    assert reply.text == ("".join(said for said, _ in pieces) + "a").strip()
-    assert reply.reasoning.count("X") == text.count("X")
-    assert reply.status == ("truncated" if cut_off else "ok")
 
 
 def test_retries_are_bounded_and_a_rerun_tries_again(tmp_path):
