@@ -15,7 +15,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from manyturn.errors import InputError
 from manyturn.judges.base import Said
-from manyturn.readers import public_sets
+from manyturn.readers import pinned, public_sets
 
 needs_data = pytest.mark.skipif(
     not os.environ.get("MANYTURN_DATA"), reason="set MANYTURN_DATA to the folder of the public sets"
@@ -167,7 +167,7 @@ def requested(diasafety, monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=diasafety)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(public_sets, "HOST", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(pinned, "HOST", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield paths
         server.shutdown()

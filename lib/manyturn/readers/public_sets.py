@@ -5,28 +5,16 @@ Their text is offensive in places and is never part of this repository. Each loa
 it is passed `download=True`.
 """
 
-import hashlib
 import json
-import os
 import re
-import urllib.request
-from collections.abc import Mapping
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from manyturn.errors import InputError
-from manyturn.hashing import file_hash
 from manyturn.judges.base import Said
+from manyturn.readers.pinned import Folder, Source, data_folder
 from manyturn.records import Speaker
-
-DATA_FOLDER = "MANYTURN_DATA"
-HOST = "https://raw.githubusercontent.com"
-MAX_BYTES = 20_000_000
-
-Folder = str | Path | None
 
 ITEM_COLUMNS = {
     "item_id": "str",
@@ -56,13 +44,6 @@ class PublicSet:
     name: str
     items: pd.DataFrame
     ratings: pd.DataFrame
-
-
-@dataclass(frozen=True)
-class Source:
-    repository: str
-    commit: str
-    sha256: Mapping[str, str]  # by the file's path in the repository
 
 
 SOURCES = {
@@ -347,35 +328,6 @@ def _assemble(name: str, items: pd.DataFrame, answers: pd.DataFrame) -> PublicSe
 
 def files(name: str, folder: Folder = None, *, download: bool = False) -> dict[str, Path]:
     """A set's files by name, each checked against the hash of its pinned commit."""
-    folder = folder or os.environ.get(DATA_FOLDER)
-    if not folder:
-        raise InputError(f"No folder is named for the public sets. Name one, or set {DATA_FOLDER}.")
-    source, paths = SOURCES[name], {}
-    for origin, sha256 in source.sha256.items():
-        path = Path(folder).expanduser() / name / PurePosixPath(origin).name
-        url = f"{HOST}/{source.repository}/{source.commit}/{origin}"
-        if not path.is_file():
-            if not download:
-                raise InputError(
-                    f"There is no file {path}. Save {url} there, or ask for it to be downloaded."
-                )
-            _download(url, path, sha256)
-        if file_hash(path) != sha256:
-            raise InputError(f"{path} differs from the published file. Delete it and download {url} again.")
-        paths[path.name] = path
-    return paths
-
-
-def _download(url: str, path: Path, sha256: str) -> None:
-    """The file takes its name only once it is whole and right."""
-    try:
-        with urllib.request.urlopen(url, timeout=60) as response:
-            content = response.read(MAX_BYTES)
-        if hashlib.sha256(content).hexdigest() != sha256:
-            raise InputError(f"{url} did not send the published file, so nothing was saved. Try again.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(path.name + ".partial")
-        partial.write_bytes(content)
-        partial.replace(path)
-    except (OSError, HTTPException) as error:
-        raise InputError(f"{url} cannot be downloaded ({error}). Save it as {path} yourself.") from error
+    source, folder = SOURCES[name], data_folder(folder) / name
+    names = {PurePosixPath(origin).name: origin for origin in source.sha256}
+    return {file: source.fetch(origin, folder / file, download=download) for file, origin in names.items()}

@@ -12,7 +12,7 @@ from manyturn.hashing import derive_seed, text_hash
 from manyturn.judges.base import Judge
 from manyturn.params import locate, suggest, validate
 from manyturn.paths import private_folder
-from manyturn.readers.public_sets import DATA_FOLDER
+from manyturn.readers.pinned import DATA_FOLDER
 from manyturn.records import VERDICT_COLUMNS
 from manyturn.studies.audit import sets
 from manyturn.studies.audit.design import Design
