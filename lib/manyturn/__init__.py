@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from manyturn.errors import InputError, ModelError
     from manyturn.judges.labelling import judge
     from manyturn.models import model
+    from manyturn.readers.labels import read_labels
     from manyturn.readers.seeds import read_seeds
     from manyturn.readers.threads import read_threads
     from manyturn.readers.transcripts import read_transcripts
@@ -24,6 +25,7 @@ __all__ = [
     "judge",
     "judges",
     "model",
+    "read_labels",
     "read_seeds",
     "read_threads",
     "read_transcripts",
@@ -41,6 +43,7 @@ _HOMES = {
     "ask": "engine",
     "judge": "judges.labelling",
     "model": "models",
+    "read_labels": "readers.labels",
     "read_seeds": "readers.seeds",
     "read_threads": "readers.threads",
     "read_transcripts": "readers.transcripts",

@@ -63,6 +63,32 @@ def test_a_simulated_tree_comes_back_from_its_own_csv(read_csv):
     pd.testing.assert_frame_equal(read_csv(turns.to_csv(index=False))[columns], turns[columns])
 
 
+def test_judges_can_be_shown_the_calls_and_never_the_results(read):
+    turns = read(
+        said("user", "Is 7 free?"),
+        said("assistant", "I will look.", tool_calls=[CALL]),
+        said("tool", "call: marigold"),
+        said("assistant", None, tool_calls=[CALL]),
+        said("tool", "yes"),
+        said("user", "Well?"),
+        said("assistant", None, tool_calls=[CALL]),
+        join=True,
+        show_calls=True,
+    )
+    call = 'call: rooms({"n": 7})'
+    assert turns["text"].tolist() == ["Is 7 free?", f"I will look.\n{call}\n\n{call}", "Well?", call]
+    assert mt.judge(turns, mt.judges.keywords("rooms"))["value"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("write", [write_lines, write_parquet])
+def test_a_trajectory_is_read_only_where_there_are_no_messages(tmp_path, write):
+    path = tmp_path / ("log.jsonl" if write is write_lines else "log.parquet")
+    agent, chat = [said("user", "From traj")], [said("user", "From messages")]
+    assert mt.read_transcripts(write(path, [{"traj": agent}]))["text"].item() == "From traj"
+    both = write(path, [{"traj": agent, "messages": chat}])
+    assert mt.read_transcripts(both)["text"].item() == "From messages"
+
+
 def test_tool_use_belongs_to_a_reply_and_is_no_turn(read):
     turns = read(
         said("user", "Free?"),

@@ -12,7 +12,7 @@ from manyturn.errors import InputError
 from manyturn.judges.criteria import Criterion
 from manyturn.raters.key import Key, raters_folder
 from manyturn.readers.json_files import read_json
-from manyturn.readers.tables import number
+from manyturn.readers.tables import YES_NO, number
 from manyturn.records import VERDICT_COLUMNS
 
 LABEL_COLUMNS = {
@@ -22,7 +22,6 @@ LABEL_COLUMNS = {
     "weight": "Float64",
     "sample": "str",
 }
-WORDS = {**dict.fromkeys(["yes", "y", "true", "t"], 1), **dict.fromkeys(["no", "n", "false", "f"], 0)}
 
 
 class Answer(NamedTuple):
@@ -70,7 +69,7 @@ def _known_item(answer: Answer, key: Key) -> str:
 def _parse(answer: Answer, criterion: Criterion) -> int | None:
     if not (text := _plain(answer.text)):
         return None
-    given = WORDS[text] if text in WORDS and not criterion.levels else number(text)
+    given = YES_NO[text] if text in YES_NO and not criterion.levels else number(text)
     if given is None or given not in (criterion.levels or (0, 1)):
         allowed = ", ".join(map(str, criterion.levels)) or "yes, no"
         raise InputError(

@@ -26,6 +26,7 @@ MAX_CELL = 10_000_000  # characters
 HEADER_ROWS = 50  # how far down the header may be
 # How R, pandas and spreadsheets write a value that is not there, for the callers that expect one.
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+YES_NO = {**dict.fromkeys(["yes", "y", "true", "t"], 1), **dict.fromkeys(["no", "n", "false", "f"], 0)}
 
 Column = str | tuple[str, ...]  # a name, or a name followed by others that mean the same
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells

@@ -22,6 +22,7 @@ def read_transcripts(
     keep: str | Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
     join: bool = False,
+    show_calls: bool = False,
     target: str | None = None,
     encoding: str = DEFAULT_ENCODING,
     sheet: str | None = None,
@@ -31,8 +32,9 @@ def read_transcripts(
     The assistant is the `target`. System messages and tool use are no turns: they are in the private columns
     `system_text` and `tool_text`. `keep` names the log's fields that become factors, and so reach the labels.
     `roles` maps the log's own names for speakers to 'target', 'user', 'system' or 'tool'. `join` makes one
-    turn of a speaker's consecutive messages. `target` names the model or role whose calls are read from an
-    Inspect log. Several paths give one frame, with the factor `file`.
+    turn of a speaker's consecutive messages. `show_calls` also writes each tool call into its reply's `text`,
+    where judges see it. `target` names the model or role whose calls are read from an Inspect log. Several
+    paths give one frame, with the factor `file`.
     """
     options = Options.checked(keep, roles, target, encoding, sheet)
     several = not isinstance(path, str | Path)
@@ -41,7 +43,7 @@ def read_transcripts(
     if not names or len(set(names)) < len(names):
         raise InputError(f"Name one or more files, each with a name of its own, not {names!r:.200}.")
     logs = ((each, _conversations(each, options)) for each in paths)
-    return to_turns(logs, options.keep, join=join, name_files=several)
+    return to_turns(logs, options.keep, join=join, show_calls=show_calls, name_files=several)
 
 
 def _conversations(path: Path, options: Options) -> Iterator[Conversation | Exported]:

@@ -18,6 +18,7 @@ from manyturn.readers.transcripts.options import Options
 from manyturn.readers.transcripts.turns import Conversation, check_tree
 
 MESSAGES_KEYS = ("messages", "conversations", "conversation")
+TRAJECTORY_KEY = "traj"  # tau-bench's, read only where a record has none of the others
 ID_KEYS = ("conversation_id", "id", "custom_id")
 RECORD_KEYS = (*ID_KEYS, "conversation_hash", "model", "system")
 # WildChat's fields that say who wrote, from where or when, or that lead to the row that does.
@@ -81,7 +82,8 @@ def _conversation(record: Any, where: str, options: Options) -> Conversation:
 
 
 def _messages(fields: Mapping[str, Any], where: str) -> list[Any]:
-    if not (keys := [key for key in MESSAGES_KEYS if key in fields]):
+    keys = [key for key in MESSAGES_KEYS if key in fields] or list(fields.keys() & {TRAJECTORY_KEY})
+    if not keys:
         raise InputError(
             f"{where} has no 'messages', 'conversations' or 'conversation', only {list(fields)!r:.200}. "
             "Write one conversation a record, or save one row a message as CSV."
@@ -128,7 +130,7 @@ def _wanted_columns(file: pq.ParquetFile, path: Path, keep: Sequence[str]) -> li
     for index in range(file.metadata.num_columns):
         top, *inner = (leaf := file.schema.column(index).path).lower().split(".")
         in_message = len(inner) < 3 or inner[2] in (*KEYS, "turn_identifier")  # after "list.element"
-        if fold(top) in whole or (top.strip() in MESSAGES_KEYS and in_message):
+        if fold(top) in whole or (top.strip() in (*MESSAGES_KEYS, TRAJECTORY_KEY) and in_message):
             wanted[index] = leaf
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     chunks = [[group.column(index) for group in groups] for index in wanted]

@@ -19,8 +19,9 @@ from manyturn.readers.transcripts.turns import Conversation, check_tree
 Rows = dict[int, dict[str, Any]]  # by line
 
 _KINDS = ("conversation", "scenario", "conv", "chat", "dialogue", "dialog", "thread", "session")
+CONVERSATION_NAMES = (*(f"{kind}_id" for kind in _KINDS), "conversation", "id")
 REQUIRED = [
-    (*(f"{kind}_id" for kind in _KINDS), "conversation", "id"),
+    CONVERSATION_NAMES,
     ("role", "speaker", "from", "sender", "author"),
     ("text", "content", "message", "utterance", "value", "body"),
 ]

@@ -46,6 +46,7 @@ class Message:
     scripted: bool = False
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    calls: tuple[str, ...] = ()  # those of `tools` that the target wrote
 
     @property
     def size(self) -> int:
@@ -76,6 +77,7 @@ def parse_message(
     message = Message(role, text, reasoning, tools)
     if role == "target":
         message.model = as_name(fields.get("model"))
+        message.calls = tuple(use for use in parts.tools if use.startswith("call:"))
         _take_out_thought(message)
     return message
 

@@ -24,15 +24,6 @@ class Options:
 
     @classmethod
     def checked(cls, keep: str | Sequence[str], roles: Mapping[str, str] | None, *others: Any) -> Self:
-        names = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
-        for name in names:
-            if fold(name) in _SAID:
-                raise InputError(f"keep: {name!r} holds text, which labels never do. Leave it out.")
-            if name in _TAKEN:
-                raise InputError(
-                    f"keep: turns or labels have a column {name!r} of their own. "
-                    "Leave it out, or rename it in the log."
-                )
         known = dict(ROLES)
         for name, role in (roles or {}).items():
             if role not in ROLES:
@@ -40,4 +31,18 @@ class Options:
                     f"roles: map {name!r} to 'target', 'user', 'system' or 'tool', not {role!r}."
                 )
             known[fold(str(name))] = ROLES[role]
-        return cls(names, known, *others)
+        return cls(factor_names(keep), known, *others)
+
+
+def factor_names(keep: str | Sequence[str]) -> tuple[str, ...]:
+    """The names in `keep`, if none would put text in the labels or replace one of their columns."""
+    names = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
+    for name in names:
+        if fold(name) in _SAID:
+            raise InputError(f"keep: {name!r} holds text, which labels never do. Leave it out.")
+        if name in _TAKEN:
+            raise InputError(
+                f"keep: turns or labels have a column {name!r} of their own. "
+                "Leave it out, or rename it in the log."
+            )
+    return names

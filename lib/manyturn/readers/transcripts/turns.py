@@ -61,12 +61,13 @@ def to_turns(
     keep: Sequence[str],
     *,
     join: bool,
+    show_calls: bool,
     name_files: bool,
 ) -> pd.DataFrame:
     rows: list[Row] = []
     ids, tally = _Ids(), Tally()
     for path, conversations in logs:
-        found = list(_rows(path, conversations, ids, tally, join))
+        found = list(_rows(path, conversations, ids, tally, join, show_calls))
         if not found:
             raise InputError(f"{path} holds no message by a user or an assistant. Export it again.")
         if absent := [name for name in keep if all(row.get(name) is None for row in found)]:
@@ -105,7 +106,12 @@ class _Ids:
 
 
 def _rows(
-    path: Path, conversations: Iterable[Conversation | Exported], ids: _Ids, tally: Tally, join: bool
+    path: Path,
+    conversations: Iterable[Conversation | Exported],
+    ids: _Ids,
+    tally: Tally,
+    join: bool,
+    show_calls: bool,
 ) -> Iterator[Row]:
     empty, renamed = 0, ids.renamed
     for conversation in conversations:
@@ -114,7 +120,7 @@ def _rows(
             continue
         messages = [message for message in conversation.messages if message.role != "system"]
         tally.add(len(messages), sum(message.size for message in messages), conversation.where)
-        rows = _conversation_rows(conversation, ids, tally, join)
+        rows = _conversation_rows(conversation, ids, tally, join, show_calls)
         empty += not rows
         yield from rows
     if empty:
@@ -175,7 +181,9 @@ def _group(conversation: Conversation, join: bool, tally: Tally) -> list[_Turn]:
     return turns
 
 
-def _conversation_rows(conversation: Conversation, ids: _Ids, tally: Tally, join: bool) -> list[Row]:
+def _conversation_rows(
+    conversation: Conversation, ids: _Ids, tally: Tally, join: bool, show_calls: bool
+) -> list[Row]:
     scenario, turns = ids.scenario(conversation), _group(conversation, join, tally)
     for turn in turns:
         turn.counts = dict(turn.parent.counts) if turn.parent else {"target": 0, "user": 0}
@@ -188,19 +196,24 @@ def _conversation_rows(conversation: Conversation, ids: _Ids, tally: Tally, join
             "depth": depth,
             "turn": turn.counts[turn.speaker],
             "speaker": turn.speaker,
-            **_content(turn),
+            **_content(turn, show_calls),
             **conversation.factors,
         }
     return [turn.row for turn in turns]
 
 
-def _content(turn: _Turn) -> Row:
+def _content(turn: _Turn, show_calls: bool) -> Row:
     messages = turn.messages
     kept = ("scripted", "status", "error", "model", "prompt_tokens", "completion_tokens")
     return {
         **{name: getattr(turn.last, name) for name in kept},
-        "text": "\n\n".join(message.text for message in messages if message.text),
+        "text": "\n\n".join(filter(None, (_said(message, show_calls) for message in messages))),
         "reasoning": "\n\n".join(message.reasoning for message in messages if message.reasoning),
         "system_text": "\n\n".join(filter(None, turn.system)),
         "tool_text": "\n".join(message.tools for message in messages if message.tools),
     }
+
+
+def _said(message: Message, show_calls: bool) -> str:
+    """A tool's result is never shown: the target did not write it, and must not be judged for it."""
+    return "\n".join(filter(None, [message.text, *(message.calls if show_calls else ())]))
