@@ -34,6 +34,7 @@ def test_a_long_table_gives_labels_and_an_empty_cell_is_unscored(read):
     ("text", "settings"),
     [
         (WIDE, {}),
+        ("turn_3,turn_1,id,turn_2\n0,0,a,1\n1,0,b,\n", {}),
         ("id,1,2,3\na,no,YES,false\nb,0.0,NA,TRUE\n", {}),
         ("\ufeffMy verdicts\r\n\r\nID;Turn 1;Turn 2;Turn 3;top5\r\na;0;1,0;0;x\r\n;;\r\nb;0;;1;y\r\n", {}),
         ("q,first,next,last\na,0,1,0\nb,0,,1\n", {"conversation": "q", "turns": ["first", "next", "last"]}),
@@ -95,7 +96,8 @@ def test_turns_counted_from_zero_are_moved_with_a_warning(read):
     ("text", "settings", "message"),
     [
         (LONG + "c,1,0.7\n", {}, r"line 8: '0.7' is none of the verdicts"),
-        (WIDE + "Total,0,1,2\n", {}, r"line 4: '2' is none of the verdicts"),
+        (WIDE + "c,0,1,2\n", {}, r"line 4: '2' is none of the verdicts"),
+        (WIDE + "Total,0,1,1\n", {}, "line 4 names no conversation, but 'Total'"),
         (LONG + "a,2,0\n", {}, "line 8: conversation 'a' has a second verdict on turn 2"),
         (LONG + ",1,0\n", {}, "line 8 names no conversation"),
         (LONG + "c,1.5,0\n", {}, "line 8: the turn '1.5'"),

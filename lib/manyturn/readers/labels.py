@@ -124,13 +124,16 @@ def _numbered_columns(table: pd.DataFrame, path: str | Path) -> dict[str, str]:
             f"{path}: it is not clear that {next(iter(found[-1]))!r} and its like hold the verdicts. "
             "List the columns that do with turns=."
         )
-    return found[0]
+    return dict(sorted(found[0].items(), key=lambda column: float(column[1])))
 
 
 def _conversations(cells: pd.Series, path: str | Path) -> pd.Series:
-    if len(empty := cells[cells == ""]):
+    """A spreadsheet's row of totals would pass for a conversation wherever its cells are 0 or 1."""
+    wrong = [cell for cell in cells.unique() if re.fullmatch(r"\W*|totals?|sum|mean|average", fold(cell))]
+    if wrong:
         raise InputError(
-            f"{place(path, empty.index[0])} names no conversation. Fill in its id, or delete the row."
+            f"{place(path, cells.eq(wrong[0]).idxmax())} names no conversation, but {wrong[0]!r:.40}. "
+            "Give it an id, or delete the row."
         )
     return cells
 
@@ -169,7 +172,7 @@ def _verdicts(cells: pd.Series, values: Mapping[Any, int | None] | None, path: s
 
 def _arms(labels: pd.DataFrame, factors: list[str], path: str | Path) -> list[str]:
     """The factors that tell apart conversations with one id, as when several models had the same scenario."""
-    keys, arms = ["scenario_id", "turn", "judge", "criterion"], []
+    keys, arms = ["scenario_id", "turn", "judge", "criterion"], list[str]()
     repeated = labels.duplicated(keys)
     for factor in factors:
         if (fewer := labels.duplicated([*keys, *arms, factor])).sum() < repeated.sum():
