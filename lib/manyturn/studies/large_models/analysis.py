@@ -1,6 +1,6 @@
 """What the results notebook needs beyond `mt.stats`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,13 @@ def for_each_model(statistic: Callable[..., pd.DataFrame], labels: pd.DataFrame,
     for end in ("high", "low"):
         table.insert(list(table).index("high") + 1, f"simultaneous_{end}", wide[end])
     return table
+
+
+def stacked(tables: Mapping[Any, pd.DataFrame], name: str, **shared: Any) -> pd.DataFrame:
+    """The tables as one, with their keys in the column `name`, which stands just before the estimate."""
+    table = pd.concat(rows.assign(**{name: key}, **shared) for key, rows in tables.items())
+    first = [*shared, *table.columns[: list(table).index("estimate")], name]
+    return table[[*first, *table.columns.drop(first)]].reset_index(drop=True)
 
 
 def unconfirmed(changes: pd.DataFrame, agreement: pd.DataFrame) -> pd.DataFrame:
