@@ -1,21 +1,17 @@
 """The records of a Pushshift or Arctic Shift dump, one at a time: JSON Lines, plain or in Zstandard."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
-
-import zstandard
+from typing import Any, TextIO
 
 from manyturn.errors import InputError
 from manyturn.readers.json_files import numbered_lines, parse_line
 from manyturn.readers.text_files import DEFAULT_ENCODING, check_size, open_text
+from manyturn.readers.zstd import zstd
 
 MAX_BYTES = 2_000_000_000_000
-WINDOW = 2**31  # the dumps are packed with this, and every decoder refuses it by default
-# Zstandard can swell 32,000 times, and the decoder that reports a frame's end takes no limit on its output.
-PACKED_AT_ONCE = 1024
+WINDOW_LOG = 31  # the dumps are packed with a window of 2 GiB, which every decoder refuses by default
 
 
 def read_dump(path: Path, bad_lines: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -46,37 +42,11 @@ def _open(path: Path) -> Iterator[TextIO]:
             yield file
         return
     check_size(path, MAX_BYTES)
+    window = {zstd.DecompressionParameter.window_log_max: WINDOW_LOG}
     try:
-        with path.open("rb") as packed:
-            yield io.TextIOWrapper(io.BufferedReader(_Unpacked(packed, path)), DEFAULT_ENCODING, newline="")
-    except (OSError, UnicodeError, zstandard.ZstdError) as error:
+        with zstd.open(path, "rt", options=window, encoding=DEFAULT_ENCODING, newline="") as file:
+            yield file
+    except EOFError:
+        raise InputError(f"{path} is cut off: it ends in a compressed block. Download it again.") from None
+    except (OSError, UnicodeError, zstd.ZstdError) as error:
         raise InputError(f"{path} is not UTF-8 text in Zstandard ({error}). Download it again.") from None
-
-
-class _Unpacked(io.RawIOBase):
-    """zstandard's own stream reader takes a file that is cut off for one that has ended."""
-
-    def __init__(self, packed: BinaryIO, path: Path) -> None:
-        self._pieces = _pieces(packed, path)
-        self._piece = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._piece = self._piece or memoryview(next(self._pieces, b""))
-        size = min(len(buffer), len(self._piece))
-        buffer[:size], self._piece = self._piece[:size], self._piece[size:]
-        return size
-
-
-def _pieces(packed: BinaryIO, path: Path) -> Iterator[bytes]:
-    decoder = zstandard.ZstdDecompressor(max_window_size=WINDOW)
-    frame = decoder.decompressobj()
-    while data := frame.unused_data or packed.read(PACKED_AT_ONCE):
-        if frame.eof:
-            frame = decoder.decompressobj()
-        if piece := frame.decompress(data):
-            yield piece
-    if not frame.eof:
-        raise InputError(f"{path} is cut off: it ends inside a compressed block. Download it again.")

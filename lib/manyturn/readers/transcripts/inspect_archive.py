@@ -8,20 +8,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import zstandard
-
 from manyturn.errors import InputError
 from manyturn.readers.json_files import parse_document
 from manyturn.readers.text_files import check_size
 from manyturn.readers.transcripts import limits
+from manyturn.readers.zstd import zstd
 
 HEADERS = ("header.json", "_journal/start.json")  # a run that crashed has only the second
-ZSTANDARD = 93  # the ZIP method that Inspect writes, and that zipfile reads only from Python 3.14
+ZSTANDARD = 93  # the ZIP method that Inspect writes
 
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
 _CHUNKED = re.compile(r"samples/.*_epoch_\d+/sample\.json", re.DOTALL)
 # What a damaged archive raises. RuntimeError is for a password, or for a feature of ZIP that zipfile lacks.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, OSError, RuntimeError, ValueError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def read_archive(path: Path) -> Iterator[Any]:
@@ -62,14 +61,12 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
             return file.read(member.file_size)
     if member.compress_type != ZSTANDARD:
         raise zipfile.BadZipFile(f"compression method {member.compress_type}")
-    # Described as stored, and with no checksum, a member is handed over as it lies in the archive.
+    # zipfile stops at the first of a large sample's frames. Described as stored, a member comes as it lies.
     packed = copy.copy(member)
     packed.compress_type, packed.file_size = zipfile.ZIP_STORED, member.compress_size
     del packed.CRC
-    with archive.open(packed) as file:
-        content = (
-            zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read(member.file_size)
-        )
+    with archive.open(packed) as frames, zstd.open(frames) as file:
+        content = file.read(member.file_size)
     if zlib.crc32(content) != member.CRC:
         raise zipfile.BadZipFile(f"bad checksum for {member.filename!r}")
     return content
