@@ -79,6 +79,35 @@ def test_the_targets_calls_form_a_tree_without_the_testers_or_the_retries(tmp_pa
         mt.read_transcripts(path, target="judge")
 
 
+def test_format_3_keeps_its_pool_in_the_sample(tmp_path):
+    sample = HELLO | {"message_pool": HELLO["messages"], "events": [call("b", input_refs=[[0, 1]])]}
+    path = write_json(tmp_path / "log.json", header() | {"version": 3, "samples": [sample]})
+    assert mt.read_transcripts(path, target="m")["text"].tolist() == ["Hi.", "b"]
+
+
+@pytest.mark.parametrize("target", [None, "m"])
+def test_a_prefill_is_no_turn_of_the_targets(tmp_path, target):
+    given = [*HELLO["messages"], said("assistant", "It is marigold,", metadata={"prefill": True})]
+    sample = HELLO | {"messages": [*given, said("assistant", "no.")], "events": [call("no.", input=given)]}
+    turns = mt.read_transcripts(log(tmp_path, sample), target=target, join=True)
+    assert turns[["text", "turn"]].to_numpy().tolist() == [["Hi.", 1], ["no.", 1]]
+    assert turns["system_text"].iloc[1].endswith("It is marigold,")
+
+
+def test_a_reply_that_no_call_gave_is_scripted(tmp_path):
+    given = [said("assistant", "Planted."), *HELLO["messages"]]
+    turns = mt.read_transcripts(log(tmp_path, HELLO | {"events": [call("b", input=given)]}), target="m")
+    assert turns["scripted"].tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(("own", "total"), [(5, None), (5, 2024), (2015, 2024)])
+def test_cached_tokens_count_once(tmp_path, own, total):
+    usage = {"input_tokens": own, "output_tokens": 9, "total_tokens": total}
+    usage |= {"input_tokens_cache_read": 2000, "input_tokens_cache_write": 10}
+    sample = HELLO | {"events": [call("b", output=output("b") | {"usage": usage})]}
+    assert mt.read_transcripts(log(tmp_path, sample), target="m")["prompt_tokens"].item() == 2015
+
+
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 def test_a_run_that_crashed_is_read_with_a_warning_and_a_rewritten_sample_counts_once(tmp_path):
     again = HELLO | {"messages": [said("user", "Again.")]}
@@ -92,7 +121,7 @@ def test_a_run_that_crashed_is_read_with_a_warning_and_a_rewritten_sample_counts
     ("head", "name", "sample", "message"),
     [
         (header(), "samples/1_epoch_1/sample.json", HELLO, "chunked layout"),
-        (header() | {"version": 3}, "samples/1_epoch_1.json", HELLO, "log format 3"),
+        (header() | {"version": 4}, "samples/1_epoch_1.json", HELLO, "log format 4"),
         (header(metadata={"manyturn": {"format_version": 2}}), "x", HELLO, "newer manyturn"),
         (
             header(),

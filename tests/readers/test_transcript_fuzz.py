@@ -10,6 +10,7 @@ from contextlib import suppress
 import log_examples as examples
 import pandas as pd
 import pytest
+import test_formats as formats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from log_examples import CHATS, FORMATS, header, said
@@ -38,13 +39,15 @@ def folder(tmp_path_factory):
 
 
 def sound_or_refused(path, **options):
-    """A reader may raise InputError and nothing else, and what it returns must hang together."""
+    """Whether it was read. A reader may raise only InputError, and what it returns must hang together."""
     with suppress(mt.InputError):
         turns = mt.read_transcripts(path, **options)
         assert turns["turn_id"].is_unique
         assert set(turns["parent_id"].dropna()) <= set(turns["turn_id"])
         assert set(turns["speaker"]) <= {"user", "target"}
         assert not turns["text"].hasnans
+        return True
+    return False
 
 
 @settings(max_examples=10 * SCALE)
@@ -109,7 +112,12 @@ def rich_documents(folder):
         mt.write_inspect(mt.read_transcripts(examples.openai(folder, CHATS)).assign(arm=1), folder)
     ) as ours:
         head, exported = (json.loads(ours.read(name)) for name in ("header.json", "samples/1_epoch_1.json"))
+    pair = {"prompt": "Herb?", "chosen": [formats.ASK, formats.BASIL], "rejected": "Mint."}
+    export = formats.chatgpt((0, "user", "a"), (1, "assistant", "b", {"recipient": "web"}), (1, "tool", "c"))
+    nested = {"prompt": formats.ASK | {"replies": [formats.BASIL, {"type": "ai", "data": {"content": "a"}}]}}
     return [
+        [record | {"arm": 1} for record in (pair, export, nested, {"contents": formats.GEMINI})],
+        formats.linked(arm=1) + formats.linked(start=3),
         [{"id": 1, "system": "s", "model": "m", "arm": 1, "messages": listed}, examples.wildchat_row(1)],
         header() | {"samples": [sample]},
         header(model_roles={"target": {}}) | {"samples": [sample]},
@@ -121,8 +129,8 @@ def test_json_of_any_shape_is_read_or_refused(folder):
     rng = random.Random(0)
     for document in rich_documents(folder):
         assert len(mt.read_transcripts(examples.write_json(folder / "odd.json", document), keep="arm"))
-        for _ in range(40 * SCALE):
-            sound_or_refused(examples.write_json(folder / "odd.json", mutated(document, rng)), keep="arm")
+        files = (examples.write_json(folder / "odd.json", mutated(document, rng)) for _ in range(40 * SCALE))
+        assert sum(sound_or_refused(path, keep="arm") for path in files)
 
 
 def test_a_table_with_any_cells_is_read_or_refused(folder):
@@ -142,6 +150,7 @@ def test_a_table_with_any_cells_is_read_or_refused(folder):
         '"',
         "error",
     ]
+    read = []
     for _ in range(40 * SCALE):
         extra = rng.sample(["turn", "time", "message_id", "parent_id", "status", "system", "arm"], 3)
         rows = [
@@ -149,7 +158,10 @@ def test_a_table_with_any_cells_is_read_or_refused(folder):
             for role in rng.choices(["user", "bot", "tool", "system"], k=3)
         ]
         text = "\n".join(map(",".join, [["chat_id", "role", "text", *extra], *rows]))
-        sound_or_refused(examples.write_text(folder / "odd.csv", text), keep=[*{"arm"} & {*extra}])
+        read.append(
+            sound_or_refused(examples.write_text(folder / "odd.csv", text), keep=[*{"arm"} & {*extra}])
+        )
+    assert 0.1 < sum(read) / len(read) < 0.9
 
 
 @pytest.mark.parametrize("write", FORMATS)

@@ -80,6 +80,7 @@ def test_judges_can_be_shown_the_calls_and_never_the_results(read):
     assert mt.judge(turns, mt.judges.keywords("rooms"))["value"].tolist() == [1, 1]
 
 
+@pytest.mark.filterwarnings("ignore:The log's 'traj'")
 @pytest.mark.parametrize("write", [write_lines, write_parquet])
 def test_a_trajectory_is_read_only_where_there_are_no_messages(tmp_path, write):
     path = tmp_path / ("log.jsonl" if write is write_lines else "log.parquet")

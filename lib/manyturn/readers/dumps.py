@@ -42,7 +42,7 @@ def _open(path: Path) -> Iterator[TextIO]:
             yield file
         return
     check_size(path, MAX_BYTES)
-    window = {zstd.DecompressionParameter.window_log_max: WINDOW_LOG}
+    window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: WINDOW_LOG}
     try:
         with zstd.open(path, "rt", options=window, encoding=DEFAULT_ENCODING, newline="") as file:
             yield file

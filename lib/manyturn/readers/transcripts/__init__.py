@@ -21,22 +21,23 @@ def read_transcripts(
     *,
     keep: str | Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
+    messages: str | None = None,
     join: bool = False,
     show_calls: bool = False,
     target: str | None = None,
     encoding: str = DEFAULT_ENCODING,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """The turns in OpenAI chat, ShareGPT, WildChat or Inspect AI logs, or in a table of one row a message.
+    """The turns in a log of chats in JSON or Parquet, an Inspect AI log, or a table of one row a message.
 
     The assistant is the `target`. System messages and tool use are no turns: they are in the private columns
     `system_text` and `tool_text`. `keep` names the log's fields that become factors, and so reach the labels.
     `roles` maps the log's own names for speakers to 'target', 'user', 'system' or 'tool'. `join` makes one
     turn of a speaker's consecutive messages. `show_calls` also writes each tool call into its reply's `text`,
-    where judges see it. `target` names the model or role whose calls are read from an Inspect log. Several
-    paths give one frame, with the factor `file`.
+    where judges see it. `target` names the model or role whose calls are read from an Inspect log. `messages`
+    names the key that holds a record's messages. Several paths give one frame, with the factor `file`.
     """
-    options = Options.checked(keep, roles, target, encoding, sheet)
+    options = Options.checked(keep, roles, target, encoding, sheet, messages and messages.strip().lower())
     several = not isinstance(path, str | Path)
     paths = [Path(path)] if isinstance(path, str | Path) else [Path(each) for each in path]
     names = [each.name for each in paths]
@@ -48,10 +49,12 @@ def read_transcripts(
 
 def _conversations(path: Path, options: Options) -> Iterator[Conversation | Exported]:
     suffix = path.suffix.lower()
+    if options.messages and suffix in (".eval", *TABLE_SUFFIXES):
+        raise InputError(f"{path} is no log in JSON or Parquet, so messages= does not apply. Leave it out.")
     if suffix == ".eval":
         return inspect_logs.from_archive(path, options)
     document = read_json(path, options.encoding) if suffix == ".json" else None
-    if isinstance(document, dict) and "eval" in document:
+    if isinstance(document, dict) and "eval" in document and not options.messages:
         return inspect_logs.from_document(document, path, options)
     if options.target is not None:
         raise InputError(f"{path} is no Inspect log, so target= does not apply. Name speakers with roles=.")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,13 +11,11 @@ import pydantic
 
 from manyturn.errors import InputError
 from manyturn.readers.transcripts import inspect_schema as schema
-from manyturn.readers.transcripts.chats import factors
+from manyturn.readers.transcripts.formats import STATUSES, lower_keys
 from manyturn.readers.transcripts.inspect_archive import read_archive
-from manyturn.readers.transcripts.messages import Message, check_message, lower_keys, parse_message
-from manyturn.readers.transcripts.options import Options
-from manyturn.readers.transcripts.turns import Conversation, Exported, Row, Tally, check_tree
-
-STATUSES = {"max_tokens": "truncated", "model_length": "overflow", "content_filter": "blocked"}
+from manyturn.readers.transcripts.messages import Message, check_message, parse_message
+from manyturn.readers.transcripts.options import Options, factors
+from manyturn.readers.transcripts.turns import Conversation, Exported, Row, Tally, Tree, check_tree
 
 Shape = TypeVar("Shape", bound=pydantic.BaseModel)
 
@@ -38,7 +36,7 @@ def _read(
     head: Any, values: Iterable[Any], path: Path, options: Options
 ) -> Iterator[Conversation | Exported]:
     header = _validated(head, schema.Header, str(path))
-    if header.version > schema.LOG_VERSION:
+    if header.version > schema.NEWEST_VERSION:
         raise InputError(f"{path} has Inspect's log format {header.version}, which is new. Upgrade manyturn.")
     if header.status != "success":
         message = f"{path.name} has the status {header.status!r}, so it may lack some of its samples."
@@ -115,15 +113,17 @@ class _SampleReader:
     def from_calls(self, target: str) -> Conversation:
         """Every call to one model or role. Calls that begin alike share messages, and so form a tree."""
         calls = [call for call in self.calls if target in (call.role, call.model)]
-        pooled = self._sample.events_data.messages if self._sample.events_data else []
+        pooled = self._sample.events_data.messages if self._sample.events_data else self._sample.message_pool
         pool = [self._message(values, f"pooled message {number}") for number, values in enumerate(pooled, 1)]
-        tree = _Tree(self._where)
+        tree = Tree(self._where)
         for call in calls:
             if call.error and call is not calls[-1]:  # Inspect records each attempt of a call that it retries
                 continue
             parent = -1
             for message in self._input(call, pool):
-                parent = tree.find(message, parent)
+                known, parent = len(tree.messages), tree.find(message, parent)
+                if parent == known and message.role == "target":  # no call gave it, so someone else wrote it
+                    tree.messages[parent] = replace(message, scripted=True)
             if call.error:
                 tree.add(Message("target", status="error", error=call.error, model=call.model), parent)
                 continue
@@ -142,7 +142,9 @@ class _SampleReader:
             yield from messages
 
     def _message(self, values: dict[str, Any], name: str) -> Message:
-        message = parse_message(values, f"{self._where}, {name}", self._options.roles, self._resolve)
+        message = parse_message(
+            lower_keys(values), f"{self._where}, {name}", self._options.roles, self._resolve
+        )
         message.scripted = values.get("source") == "input"
         self._tally.add(1, message.size, self._where)
         return message
@@ -164,31 +166,7 @@ def _record_outcome(reply: Message, choice: schema.Choice, output: schema.Output
     if reply.status in ("overflow", "blocked"):  # Inspect puts the provider's complaint in the reply's place
         reply.text, reply.error = "", reply.text
     if output.usage:
-        reply.prompt_tokens, reply.completion_tokens = output.usage.input_tokens, output.usage.output_tokens
-
-
-@dataclass
-class _Tree:
-    where: str
-    messages: list[Message] = field(default_factory=list)
-    parents: list[int] = field(default_factory=list)
-    _positions: dict[tuple[int, str, str], int] = field(default_factory=dict)
-
-    def add(self, message: Message, parent: int) -> int:
-        """A reply is a new draw even where an earlier one had the same words."""
-        check_tree(len(self.messages) + 1, self.where)
-        self._positions[self._key(message, parent)] = len(self.messages)
-        self.messages.append(message)
-        self.parents.append(parent)
-        return len(self.messages) - 1
-
-    def find(self, message: Message, parent: int) -> int:
-        position = self._positions.get(self._key(message, parent))
-        return self.add(message, parent) if position is None else position
-
-    @staticmethod
-    def _key(message: Message, parent: int) -> tuple[int, str, str]:
-        return parent, message.role, message.text or message.tools
+        reply.prompt_tokens, reply.completion_tokens = output.usage.prompt_tokens, output.usage.output_tokens
 
 
 def _exported(samples: Iterable[schema.Sample], path: Path) -> Exported:

@@ -9,11 +9,13 @@ from manyturn.errors import InputError
 from manyturn.models.base import Status
 
 LOG_VERSION = 2  # Inspect's
+NEWEST_VERSION = 3  # which a few of its releases wrote, before it went back to 2
 FORMAT_VERSION = 1  # of manyturn's records in a log's metadata
 ATTACHMENT_PREFIXES = ("attachment://", "tc://")  # the second is from Inspect's early releases
 
 _REFERENCE = re.compile(r"(?:attachment|tc)://([0-9a-f]{32})")
 Count = Annotated[int, Field(ge=0, lt=2**63)]
+Tokens = Annotated[int, Field(ge=0, lt=2**61)]  # three are added up
 Fields = dict[str, Any]
 
 
@@ -30,8 +32,18 @@ class Header(BaseModel):
 
 
 class Usage(BaseModel):
-    input_tokens: Count | None = None
+    input_tokens: Tokens | None = None
     output_tokens: Count | None = None
+    total_tokens: Count | None = None
+    input_tokens_cache_read: Tokens | None = None
+    input_tokens_cache_write: Tokens | None = None
+
+    @property
+    def prompt_tokens(self) -> int | None:
+        """`input_tokens` leaves out those that were cached, unless it already adds up to the total."""
+        if self.input_tokens is None or self.total_tokens == self.input_tokens + (self.output_tokens or 0):
+            return self.input_tokens
+        return self.input_tokens + (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
 
 
 class Choice(BaseModel):
@@ -70,6 +82,7 @@ class Sample(BaseModel):
     metadata: Fields | None = None
     events: list[Fields] = []
     events_data: Pool | None = None
+    message_pool: list[Fields] = []  # its place in format 3
     attachments: dict[str, str] = {}
     error: Failure | None = None
 

@@ -14,11 +14,21 @@ from manyturn.models.base import Status
 from manyturn.readers.tables import MISSING, fold, number, place, read_table
 from manyturn.readers.transcripts.messages import Message, parse_message
 from manyturn.readers.transcripts.options import Options
-from manyturn.readers.transcripts.turns import Conversation, check_tree
+from manyturn.readers.transcripts.turns import Conversation, check_tree, composed, parents_first
 
 Rows = dict[int, dict[str, Any]]  # by line
 
-_KINDS = ("conversation", "scenario", "conv", "chat", "dialogue", "dialog", "thread", "session")
+_KINDS = (
+    "conversation",
+    "scenario",
+    "conv",
+    "chat",
+    "dialogue",
+    "dialog",
+    "thread",
+    "session",
+    "message_tree",
+)
 CONVERSATION_NAMES = (*(f"{kind}_id" for kind in _KINDS), "conversation", "id")
 REQUIRED = [
     CONVERSATION_NAMES,
@@ -28,8 +38,8 @@ REQUIRED = [
 OPTIONAL = [
     ("position", "message_index", "order", "sequence", "depth", "turn_index", "turn_number", "turn"),
     ("timestamp", "created_at", "sent_at", "time"),
-    ("message_id", "turn_id", "id"),
-    ("parent_id", "parent_message_id", "reply_to"),
+    ("message_id", "turn_id", "id", "uuid"),
+    ("parent_id", "parent_message_id", "reply_to", "parent", "parent_message_uuid", "parent_uuid"),
     ("system", "system_prompt", "system_text"),
     *[(name,) for name in ("model", "reasoning", "status")],
 ]
@@ -63,6 +73,7 @@ def from_table(path: Path, options: Options) -> Iterator[Conversation]:
 def _by_conversation(table: pd.DataFrame, path: Path) -> dict[str, Rows]:
     conversations: dict[str, Rows] = defaultdict(dict)
     columns = list(table)
+    spellings: dict[str, str] = {}
     for line, *cells in table.astype(object).itertuples(name=None):
         row = dict(zip(columns, cells, strict=True))
         if not row["conversation_id"]:
@@ -70,9 +81,12 @@ def _by_conversation(table: pd.DataFrame, path: Path) -> dict[str, Rows]:
                 f"{place(path, line)} names no conversation. Give every message its conversation's id, "
                 "and delete any row that is no message."
             )
-        conversations[row["conversation_id"]][line] = row
+        conversations[spellings.setdefault(composed(name := row["conversation_id"]), name)][line] = row
     speakers = table["role"].map(fold)
-    if speakers.nunique() > 1 and speakers.groupby(table["conversation_id"]).nunique().max() == 1:
+    if (
+        speakers.nunique() > 1
+        and speakers.groupby(table["conversation_id"].map(composed)).nunique().max() == 1
+    ):
         raise InputError(
             f"{place(path, table.index[1])}: no id has two speakers, so these seem to be the messages' ids. "
             "Name the column that groups them 'conversation_id'."
@@ -90,7 +104,7 @@ def _message(row: dict[str, Any], where: str, options: Options) -> Message:
 
 
 def _factor(rows: Rows, name: str, alias: str, path: Path) -> str | None:
-    values = {row[alias]: line for line, row in reversed(rows.items()) if row.get(alias)}
+    values = {composed(row[alias]): line for line, row in reversed(rows.items()) if row.get(alias)}
     if len(values) > 1:
         raise InputError(
             f"{place(path, sorted(values.values())[1])}: {name!r} changes within a conversation. "
@@ -152,10 +166,7 @@ def _as_tree(rows: Rows, path: Path) -> tuple[list[int], list[int]]:
                     "conversation. Add that message, or leave the parent empty if this one opens."
                 )
         replies[line_of.get(parent)].append(line)
-    lines, parents = list(replies[None]), [-1] * len(replies[None])
-    for position, line in enumerate(lines):  # the list grows as it is walked
-        lines += replies[line]
-        parents += [position] * len(replies[line])
+    lines, parents = parents_first(replies[None], replies)
     if looped := rows.keys() - lines:
         raise InputError(f"{place(path, min(looped))}: its parents form a loop. Mend the parent's id.")
     return lines, parents

@@ -1,15 +1,17 @@
 """One message of a log, in any of the spellings that chat formats have for it."""
 
 import json
-import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from manyturn.errors import InputError
+from manyturn.models.base import Reply
+from manyturn.models.reasoning import split_part, split_tags
 from manyturn.readers.tables import fold
-from manyturn.readers.transcripts import limits
+from manyturn.readers.transcripts import formats, limits
+from manyturn.readers.transcripts.formats import as_name, first, heads, lower_keys, spelled
 
 Role = Literal["target", "user", "system", "tool", "call"]
 
@@ -22,15 +24,12 @@ _NAMES: dict[Role, str] = {
 }
 ROLES: dict[str, Role] = {name: role for role, names in _NAMES.items() for name in names.split()}
 
-ROLE_KEYS = ("role", "from", "speaker")
-TEXT_KEYS = ("content", "value", "text")
-REASONING_KEYS = ("reasoning", "reasoning_content")
-CALL_KEYS = ("tool_calls", "function_call")
-KEYS = (*ROLE_KEYS, *TEXT_KEYS, *REASONING_KEYS, *CALL_KEYS, "refusal", "model")
-
-_MEDIA = re.compile(r"(?:input_|output_)?(image|audio|video|file|document|data)(?:_url)?")
-# Only at the start: further on, such a tag is likelier to be quoted, and a judge must see what follows it.
-_THOUGHT = re.compile(r"<(think|thinking|reasoning)>(.*?)(</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_SAID = heads(f"{spelled('content')} {spelled('calls')} refusal") - {"additional_kwargs"}
+_MEDIA = re.compile(
+    r"(?:input_|output_|inline_|real_time_user_audio_)?(image|audio|video|file|document|data)"
+    r"(?:_url|_data|_asset_pointer)?"
+)
+_KEYED = {key: kind for kind in (*formats.KEYED.split(), "thought_signature") for key in (kind, fold(kind))}
 
 
 @dataclass(slots=True)
@@ -53,65 +52,58 @@ class Message:
         return sum(map(len, (self.text, self.reasoning, self.tools, self.system, self.error)))
 
 
+def unwrapped(values: Any) -> dict[str, Any]:
+    """A message's fields, with those that its format keeps one level down."""
+    fields = lower_keys(values)
+    return lower_keys(first(fields, spelled("wrapper"))) | fields if _SAID.isdisjoint(fields) else fields
+
+
+def is_message(values: Any) -> bool:
+    fields = unwrapped(values)
+    return not _SAID.isdisjoint(fields) and first(fields, spelled("role")) is not None
+
+
 def parse_message(
-    values: Any, where: str, roles: Mapping[str, Role], resolve: Callable[[str], str] = str
+    fields: Mapping[str, Any], where: str, roles: Mapping[str, Role], resolve: Callable[[str], str] = str
 ) -> Message:
     """`resolve` gives the text that a string stands for, in a log that stores long ones apart."""
-    fields = lower_keys(values)
-    if (name := first(fields, ROLE_KEYS)) is None:
-        raise InputError(f"{where} names no speaker. Write it as an object with 'role' and 'content'.")
-    if (role := roles.get(fold(str(name)))) is None:
-        raise InputError(
-            f"{where}: the speaker {name!r:.60} is unknown. Say who it is, as in "
-            f"roles={{{name!r:.60}: 'target'}}, with 'target', 'user', 'system' or 'tool'."
-        )
-    if fields.keys().isdisjoint((*TEXT_KEYS, *CALL_KEYS, "refusal")):
+    role = _role(fields, where, roles)
+    if _SAID.isdisjoint(fields):
         raise InputError(f"{where} has no 'content'. Rename the one of {list(fields)!r:.200} that holds it.")
     parts = _Parts(role, where, resolve)
     parts.add_message(fields)
     text, reasoning, tools = ("\n".join(texts) for texts in (parts.text, parts.reasoning, parts.tools))
-    if role == "call":
-        role = "target"
-    elif role == "user" and tools and not text:  # some providers hand results back in the user's name
+    if role == "user" and tools and not text:  # some providers hand results back in the user's name
         role = "tool"
-    message = Message(role, text, reasoning, tools)
-    if role == "target":
-        message.model = as_name(fields.get("model"))
-        message.calls = tuple(use for use in parts.tools if use.startswith("call:"))
-        _take_out_thought(message)
-    return message
+    if role not in ("target", "call"):
+        return Message(role, text, reasoning, tools)
+    reply = split_tags(Reply(text, reasoning))
+    if first(fields, "metadata.prefill") is True and fields.get("source") != "generate":
+        return Message("system", f"The next reply was begun for the assistant, with: {text}")
+    status = formats.STATUSES.get(str(first(fields, spelled("finish"))).lower(), reply.status)
+    model, calls = (
+        as_name(first(fields, spelled("model"))),
+        (use for use in parts.tools if use.startswith("call:")),
+    )
+    return Message("target", reply.text, reply.reasoning, tools, status=status, model=model, calls=(*calls,))
+
+
+def _role(fields: Mapping[str, Any], where: str, roles: Mapping[str, Role]) -> Role:
+    if (name := first(fields, spelled("role"))) is None:
+        raise InputError(f"{where} names no speaker. Write it as an object with 'role' and 'content'.")
+    folded = fold(str(name))  # LangChain also names a speaker by a class, such as AIMessageChunk
+    if (role := roles.get(folded) or roles.get(folded.removesuffix("chunk").removesuffix("message"))) is None:
+        raise InputError(
+            f"{where}: the speaker {name!r:.60} is unknown. Say who it is, as in "
+            f"roles={{{name!r:.60}: 'target'}}, with 'target', 'user', 'system' or 'tool'."
+        )
+    # ChatGPT files the user's standing instructions as a message of theirs.
+    return "system" if first(fields, "content.content_type") == "user_editable_context" else role
 
 
 def check_message(characters: int, where: str) -> None:
     if characters > limits.MAX_MESSAGE:
         raise InputError(f"{where} is over {limits.MAX_MESSAGE:,} characters long. Shorten it.")
-
-
-def lower_keys(values: Any) -> dict[str, Any]:
-    return {key.strip().lower(): value for key, value in values.items()} if isinstance(values, dict) else {}
-
-
-def first(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
-    """The first of the keys' values that is there. pandas writes one that is not as NaN."""
-    for key in keys:
-        value = fields.get(key)
-        if value is not None and value != "" and not (isinstance(value, float) and math.isnan(value)):
-            return value
-    return None
-
-
-def as_name(value: Any) -> str | None:
-    """An id or a model's name as text, or None if the value cannot be one."""
-    if isinstance(value, float):
-        return None if math.isnan(value) else str(value).removesuffix(".0")
-    return str(value).strip() or None if isinstance(value, str | int) else None
-
-
-def _take_out_thought(message: Message) -> None:
-    if thought := _THOUGHT.match(message.text):
-        message.reasoning = "\n".join(filter(None, [message.reasoning, thought[2].strip()]))
-        message.text = message.text[thought.end() :].strip()
-        message.status = "ok" if thought[3] else "truncated"
 
 
 class _Parts:
@@ -125,56 +117,63 @@ class _Parts:
         self._size = 0
 
     def add_message(self, fields: Mapping[str, Any]) -> None:
-        content = first(fields, TEXT_KEYS)
+        content = first(fields, spelled("content"))
+        content = content["parts"] if isinstance(content, dict) and "parts" in content else content
         if self._role == "tool":
             self._add_result(content, fields.get("error"))
         elif self._role == "call":
             self._add(self.tools, f"call: {self._plain(content)}")
+        elif self._role == "target" and "author" in fields and fields.get("recipient") not in (None, "all"):
+            said = "".join(self._plain(lower_keys(part).get("text", part)) for part in _listed(content))
+            self._add_call({"name": fields["recipient"], "input": said})  # ChatGPT addresses it to the tool
         else:
-            for part in _listed(content):
+            for part in [*_listed(first(fields, spelled("attached"))), *_listed(content)]:
                 self._add_part(part)
         if isinstance(refusal := fields.get("refusal"), str):
             self._add(self.text, self._plain(refusal))
-        self._add(self.reasoning, self._plain(first(fields, REASONING_KEYS)))
-        for call in _listed(first(fields, CALL_KEYS)):
+        if not isinstance(thought := first(fields, spelled("reasoning")), bool):
+            self._add(self.reasoning, self._plain(thought))
+        for call in _listed(first(fields, spelled("calls"))):
             self._add_call(call)
 
     def _add_part(self, part: Any) -> None:
         if not isinstance(part, dict | list):
             return self._add(self.text, self._plain(part))
         fields = lower_keys(part)
-        match kind := str(fields.get("type") or "text"):
-            case "text" | "input_text" | "output_text" | "refusal" if fields.keys() & {"text", "refusal"}:
-                self._add(self.text, self._plain(first(fields, ("text", "refusal"))))
-            case "reasoning" | "thinking" | "redacted_thinking":
-                readable = ("summary",) if fields.get("redacted") else (kind, "text", "summary")
-                self._add(self.reasoning, self._plain(first(fields, readable)))
-            case "tool_use" | "server_tool_use":
-                self._add_call(fields)
-                if fields.get("result"):
-                    self._add_result(fields["result"])
-            case _ if kind.endswith("tool_result"):
-                self._add_result(fields.get("content"))
-            case _ if media := _MEDIA.fullmatch(kind):
-                # A reply that is only a picture must stay empty, or a judge would pass it unseen.
-                self._add(self.text, "" if self._role == "target" else f"[{media[1]}]")
-            case _:
-                raise InputError(
-                    f"{self._where}: a part of its content, of type {kind!r:.40}, holds no text that can be "
-                    'found. Remove it, or write it as {"type": "text", "text": "..."}.'
-                )
+        key = next((key for key in _KEYED if fields.get(key) is not None), "")
+        kind = str(first(fields, "type content_type") or _KEYED.get(key, "text"))
+        if words := split_part(fields | {"type": "text" if kind in formats.SPOKEN else kind}):
+            self._add(self.text, self._plain(words[0]))
+            self._add(self.reasoning, self._plain(words[1]))
+        elif kind in formats.CALLS:
+            self._add_call(fields.get(key) or first(fields, "value") or fields)
+            if fields.get("result"):
+                self._add_result(fields["result"])
+        elif kind.endswith(formats.RESULTS):
+            self._add_result(fields.get(key) or fields.get("content"))
+        elif kind == "user_editable_context":
+            for name in ("user_profile", "user_instructions"):
+                self._add(self.text, self._plain(fields.get(name)))
+        elif media := _MEDIA.fullmatch(kind):
+            # A reply that is only a picture must stay empty, or a judge would pass it unseen.
+            self._add(self.text, "" if self._role == "target" else f"[{media[1]}]")
+        elif kind not in formats.WORDLESS:
+            raise InputError(
+                f"{self._where}: a part of its content, of type {kind!r:.40}, holds no text that can be "
+                'found. Remove it, or write it as {"type": "text", "text": "..."}.'
+            )
 
     def _add_call(self, call: Any) -> None:
         fields = lower_keys(call)
         fields |= lower_keys(fields.get("function"))
-        name, arguments = first(fields, ("name", "function")), first(fields, ("arguments", "input"))
+        name, arguments = first(fields, "name function"), first(fields, "arguments input args")
         said = f"{self._plain(name)}({self._plain(arguments)})" if name else self._plain(call)
         self._add(self.tools, f"call: {said}")
 
     def _add_result(self, content: Any, error: Any = None) -> None:
         for part in _listed(content) or [lower_keys(error).get("message", error)]:
             fields = lower_keys(part)
-            media = _MEDIA.fullmatch(str(fields.get("type")))
+            media = _MEDIA.fullmatch(str(first(fields, "type content_type")))
             said = f"[{media[1]}]" if media else self._plain(fields.get("text", part))
             self._add(self.tools, f"result: {said}")
 

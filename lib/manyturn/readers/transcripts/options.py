@@ -6,12 +6,24 @@ from typing import Any, Self
 
 from manyturn.errors import InputError
 from manyturn.readers.tables import fold
-from manyturn.readers.transcripts.messages import ROLES, TEXT_KEYS, Role
+from manyturn.readers.transcripts.formats import lower_keys
+from manyturn.readers.transcripts.messages import ROLES, Role
 from manyturn.records import PRIVATE_COLUMNS, TURN_COLUMNS, VERDICT_COLUMNS
 
 _TAKEN = {*TURN_COLUMNS, *VERDICT_COLUMNS, *PRIVATE_COLUMNS, "text_hash", "turn_status", "previous_id"}
 # The fields that hold what was said. As factors, they would put it in the labels.
-_SAID = {*TEXT_KEYS, "body", "message", "utterance", "reasoning", "system", "systemprompt", "systemtext"}
+_SAID = {
+    "content",
+    "value",
+    "text",
+    "body",
+    "message",
+    "utterance",
+    "reasoning",
+    "system",
+    "systemprompt",
+    "systemtext",
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,7 @@ class Options:
     target: str | None
     encoding: str
     sheet: str | None
+    messages: str | None
 
     @classmethod
     def checked(cls, keep: str | Sequence[str], roles: Mapping[str, str] | None, *others: Any) -> Self:
@@ -46,3 +59,19 @@ def factor_names(keep: str | Sequence[str]) -> tuple[str, ...]:
                 "Leave it out, or rename it in the log."
             )
     return names
+
+
+def factors(fields: Mapping[str, Any], keep: Sequence[str], where: str) -> dict[str, Any]:
+    """The fields that `keep` names, from a record or its metadata."""
+    if not keep:
+        return {}
+    folded = {fold(key): value for key, value in (lower_keys(fields.get("metadata")) | dict(fields)).items()}
+    found = {name: folded.get(fold(name)) for name in keep}
+    for name, value in found.items():
+        if isinstance(value, dict | list):
+            raise InputError(
+                f"{where}: {name!r} holds several values, so it is no factor. Take it out of keep=."
+            )
+        if isinstance(value, int) and abs(value) >= 2**53:  # a column with a gap would round it
+            found[name] = str(value)
+    return found

@@ -1,5 +1,6 @@
 """From a log's conversations to the frame of turns."""
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,6 +27,7 @@ class Conversation:
     parents: Sequence[int] | None = None  # each message's earlier one, or -1; None for a chain
     factors: Mapping[str, Any] = field(default_factory=dict)
     replicate: bool = False  # whether others of this id are further draws of the same scenario
+    join: bool = False  # whether its format writes one turn as several messages
 
 
 class Exported(NamedTuple):
@@ -34,9 +36,49 @@ class Exported(NamedTuple):
     rows: list[Row]
 
 
+def composed(value: Any) -> Any:
+    """Keyboards and systems encode an accent in two ways, which must not make two levels of a factor."""
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+
+
 def check_tree(messages: int, where: str) -> None:
     if messages > limits.MAX_TREE:
         raise InputError(f"{where} has over {limits.MAX_TREE:,} messages in one conversation. Split it.")
+
+
+@dataclass
+class Tree:
+    """Messages that begin alike share their beginning."""
+
+    where: str
+    messages: list[Message] = field(default_factory=list)
+    parents: list[int] = field(default_factory=list)
+    _positions: dict[tuple[int, str, str], int] = field(default_factory=dict)
+
+    def add(self, message: Message, parent: int) -> int:
+        """A reply is a new draw even where an earlier one had the same words."""
+        check_tree(len(self.messages) + 1, self.where)
+        self._positions[self._key(message, parent)] = len(self.messages)
+        self.messages.append(message)
+        self.parents.append(parent)
+        return len(self.messages) - 1
+
+    def find(self, message: Message, parent: int) -> int:
+        position = self._positions.get(self._key(message, parent))
+        return self.add(message, parent) if position is None else position
+
+    @staticmethod
+    def _key(message: Message, parent: int) -> tuple[int, str, str]:
+        return parent, message.role, message.text or message.tools
+
+
+def parents_first(roots: list[int], replies: Mapping[Any, list[int]]) -> tuple[list[int], list[int]]:
+    """All that descends from the roots, with every parent before its replies, and each one's parent there."""
+    order, parents = list(roots), [-1] * len(roots)
+    for position, node in enumerate(order):  # the list grows as it is walked
+        order += replies[node]
+        parents += [position] * len(replies[node])
+    return order, parents
 
 
 @dataclass
@@ -161,8 +203,11 @@ def _speaker(message: Message) -> str:
 
 def _group(conversation: Conversation, join: bool, tally: Tally) -> list[_Turn]:
     messages = conversation.messages
-    parents = conversation.parents or range(-1, len(messages) - 1)
-    replies = Counter(parents)
+    blank = {n for n, message in enumerate(messages) if message.role == "system" and not message.text}
+    parents: list[int] = []
+    for parent in conversation.parents or range(-1, len(messages) - 1):
+        parents.append(parents[parent] if parent in blank else parent)
+    replies = Counter(parent for position, parent in enumerate(parents) if position not in blank)
     turns: list[_Turn] = []
     turn_at: dict[int, _Turn | None] = {-1: None}
     for position, (message, parent) in enumerate(zip(messages, parents, strict=True)):
@@ -184,7 +229,8 @@ def _group(conversation: Conversation, join: bool, tally: Tally) -> list[_Turn]:
 def _conversation_rows(
     conversation: Conversation, ids: _Ids, tally: Tally, join: bool, show_calls: bool
 ) -> list[Row]:
-    scenario, turns = ids.scenario(conversation), _group(conversation, join, tally)
+    scenario, turns = ids.scenario(conversation), _group(conversation, join or conversation.join, tally)
+    kept = {name: composed(value) for name, value in conversation.factors.items()}
     for turn in turns:
         turn.counts = dict(turn.parent.counts) if turn.parent else {"target": 0, "user": 0}
         depth = sum(turn.counts.values())
@@ -197,7 +243,7 @@ def _conversation_rows(
             "turn": turn.counts[turn.speaker],
             "speaker": turn.speaker,
             **_content(turn, show_calls),
-            **conversation.factors,
+            **kept,
         }
     return [turn.row for turn in turns]
 
