@@ -12,7 +12,7 @@ import pydantic
 from pydantic import Field
 
 from manyturn.errors import InputError, ModelError
-from manyturn.finetune.dialogues import Dialogue, user_first
+from manyturn.finetune.dialogues import REASONING_KEYS, Dialogue, user_first
 from manyturn.hashing import digest
 from manyturn.models.settings import Settings, is_remote
 from manyturn.models.vertex import Account, VertexModel, as_contents, call_errors
@@ -42,6 +42,10 @@ class Vertex(Account):
 
 
 def tuning_line(dialogue: Dialogue) -> dict[str, Any]:
+    if any(message.get("weight") == 0 for message in dialogue):
+        raise InputError(
+            "Vertex AI learns every reply, and has no weight 0. Remove the dialogues that use it."
+        )
     system, contents = as_contents(user_first(dialogue))
     while contents and contents[-1]["role"] != "model":  # an example ends with what is to be learned
         contents.pop()
@@ -69,7 +73,8 @@ class HostedTuning:
     @property
     def record(self) -> Path:
         job = self.settings.model_dump(exclude={"api_key_env", "authorized", "data_uri"})
-        return self.store / "private" / "hosted" / f"{self.name}-{digest(job, self.dialogues)[:12]}.json"
+        sent = [[{key: m[key] for key in m if key not in REASONING_KEYS} for m in d] for d in self.dialogues]
+        return self.store / "private" / "hosted" / f"{self.name}-{digest(job, sent)[:12]}.json"
 
     @property
     def endpoint_id(self) -> str:

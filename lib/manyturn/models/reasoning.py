@@ -26,8 +26,9 @@ _TAGS = {
         ),
     }.items()
 }
-_OPENS = re.compile("|".join(tag.pattern for tag in _TAGS), re.I)
+OPENS = re.compile("|".join(tag.pattern for tag in _TAGS), re.I)
 _CLOSES = re.compile("|".join(tag.pattern for tag in _TAGS.values()), re.I)
+TAG = re.compile(f"({OPENS.pattern}|{_CLOSES.pattern})", re.I)
 _QUOTES = ("``", "''", '""', "**", "()", "\u2018\u2019", "\u201c\u201d", "\u00ab\u00bb", "\u300c\u300d")
 
 _THOUGHT_PARTS = ("thinking", "reasoning", "thoughts", "redacted_thinking", "reasoning_content")
@@ -37,7 +38,7 @@ _WORDS = ("text", "value", "content", "refusal")
 
 def opens_reasoning(prompt: str) -> bool:
     """Whether a chat template has ended the prompt with the opening tag, on the model's behalf."""
-    return any(not prompt[tag.end() :].strip() for tag in _OPENS.finditer(prompt))
+    return any(not prompt[tag.end() :].strip() for tag in OPENS.finditer(prompt))
 
 
 def separate(reply: Reply, *, opened: bool = False) -> Reply:
@@ -54,7 +55,7 @@ def split_tags(reply: Reply, *, opened: bool = False) -> Reply:
     apart = bool(reply.reasoning.strip())
     closing = _CLOSES if opened or (not apart and _opened_by_template(text)) else None
     while True:
-        if tag := _OPENS.match(text):
+        if tag := OPENS.match(text):
             text = text[tag.end() :].lstrip()
             closing = next(closes for opens, closes in _TAGS.items() if opens.match(tag[0]))
         if closing is None:
@@ -101,10 +102,10 @@ def _words(value: Any, keys: tuple[str, ...] = _WORDS, between: str = "") -> str
 def _opened_by_template(text: str) -> bool:
     """Whether a closing tag with no opening one ends a thought, and is not just mentioned in the answer."""
     end = next((end for end in _CLOSES.finditer(text) if not _in_quotes(end)), None)
-    if end is None or _OPENS.match(text):
+    if end is None or OPENS.match(text):
         return False
     before, after = text[: end.start()], text[end.end() :]
-    if before.count("`") % 2 or any(not _in_quotes(tag) for tag in _OPENS.finditer(before)):
+    if before.count("`") % 2 or any(not _in_quotes(tag) for tag in OPENS.finditer(before)):
         return False  # it stands in code, or closes a tag that the answer itself opened
     if before.rstrip(" ").endswith("\n") or not before:
         return not after.startswith((" ", ",", ".")) or not before
