@@ -92,7 +92,9 @@ def test_a_reply_with_weight_0_is_context_only(taught, mark):
 
 
 def test_weights_that_cannot_be_honoured_are_refused_and_idle_fields_change_no_fingerprint(read):
-    assert read(chat({"content": "No.", "weight": 1, "reasoning": None, "name": "x"})) == [chat("No.")]
+    assert read(
+        chat({"content": "No.", "weight": 1, "loss": float("nan"), "reasoning": None, "name": "x"})
+    ) == [chat("No.")]
     for weight, message in [(0, "line 1: every reply has weight 0"), (0.5, "message 2: 'weight' is 0.5")]:
         with pytest.raises(mt.InputError, match=message):
             read(chat({"content": "No.", "weight": weight}))

@@ -49,6 +49,13 @@ def chatgpt(*nodes):
         {"messages": linked("messageId", "parentId", root=0)},
         {"messages": [said("system", "Cook."), *linked("uuid", "parentUuid")]},
         {"messages": {m["id"]: m for m in linked()}},
+        {
+            "mapping": {
+                "a": ASK | {"children": ["b", "c"]},
+                "c": MINT | {"parent": "a"},
+                "b": BASIL | {"parent": "a"},
+            }
+        },
         {"conversations": [{"messages": linked()}]},
         {"chat_messages": linked("uuid", "parent_message_uuid", "00000000-0000-4000-8000-000000000000")},
         {"message_tree_id": "t", "prompt": {"role": "prompter", "text": "Herb?", "replies": [BASIL, MINT]}},

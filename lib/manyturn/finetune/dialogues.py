@@ -81,7 +81,7 @@ def _reply_fields(message: dict[str, Any], place: str) -> dict[str, Any]:
         for key in REASONING_KEYS
         if isinstance(message.get(key), str) and message[key].strip()
     }
-    for key in (key for key in _WEIGHT_KEYS if message.get(key) is not None):
+    for key in (key for key in _WEIGHT_KEYS if str(message.get(key)) not in ("None", "nan", "")):
         if (weight := _WEIGHTS.get(str(message[key]).strip().lower())) is None:
             raise InputError(
                 f"{place}: {key!r} is {message[key]!r:.40}. Write 1 to learn the reply, or 0 not to."

@@ -112,7 +112,10 @@ def _listed(fields: Fields, form: Format, where: str) -> list[Any]:
     if is_message(value):
         return [value]
     if isinstance(value, dict) and all(isinstance(node, dict) for node in value.values()):
-        return [{"id": name, **node} for name, node in value.items()]
+        # An object's keys have no order, so siblings take theirs from their parent's list.
+        lists = (node["children"] for node in value.values() if isinstance(node.get("children"), list))
+        rank = {as_name(child): number for children in lists for number, child in enumerate(children)}
+        return [{"id": name, **value[name]} for name in sorted(value, key=lambda name: rank.get(name, 0))]
     if not isinstance(value, list):
         raise InputError(f"{where}: {key!r} is not a list. Write it as a list of messages, not as text.")
     return value
