@@ -150,18 +150,25 @@ def test_a_table_with_any_cells_is_read_or_refused(folder):
         '"',
         "error",
     ]
+    sound = dict.fromkeys(["turn", "time", "message_id"], "123")
+    sound |= {"parent_id": ["", "1", "1"], "status": ["ok"] * 3, "system": "sss", "arm": "xxx"}
     read = []
     for _ in range(40 * SCALE):
         extra = rng.sample(["turn", "time", "message_id", "parent_id", "status", "system", "arm"], 3)
         rows = [
-            ["a", role, "Hi", *rng.choices(cells, k=3)]
-            for role in rng.choices(["user", "bot", "tool", "system"], k=3)
+            [
+                "a",
+                role,
+                "Hi",
+                *(rng.choice(cells) if rng.random() < 0.3 else sound[name][n] for name in extra),
+            ]
+            for n, role in enumerate(rng.choices(["user", "bot", "tool", "system"], k=3))
         ]
         text = "\n".join(map(",".join, [["chat_id", "role", "text", *extra], *rows]))
         read.append(
             sound_or_refused(examples.write_text(folder / "odd.csv", text), keep=[*{"arm"} & {*extra}])
         )
-    assert 0.1 < sum(read) / len(read) < 0.9
+    assert 0.2 < sum(read) / len(read) < 0.9
 
 
 @pytest.mark.parametrize("write", FORMATS)
