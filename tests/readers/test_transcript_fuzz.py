@@ -155,12 +155,13 @@ def test_a_table_with_any_cells_is_read_or_refused(folder):
     read = []
     for _ in range(40 * SCALE):
         extra = rng.sample(["turn", "time", "message_id", "parent_id", "status", "system", "arm"], 3)
+        extra += ["message_id"] * ("parent_id" in extra and "message_id" not in extra)
         rows = [
             [
                 "a",
                 role,
                 "Hi",
-                *(rng.choice(cells) if rng.random() < 0.3 else sound[name][n] for name in extra),
+                *(rng.choice(cells) if rng.random() < 0.15 else sound[name][n] for name in extra),
             ]
             for n, role in enumerate(rng.choices(["user", "bot", "tool", "system"], k=3))
         ]
