@@ -1,5 +1,6 @@
 """From a log's conversations to the frame of turns."""
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,6 +27,7 @@ class Conversation:
     parents: Sequence[int] | None = None  # each message's earlier one, or -1; None for a chain
     factors: Mapping[str, Any] = field(default_factory=dict)
     replicate: bool = False  # whether others of this id are further draws of the same scenario
+    join: bool = False  # whether its format writes one turn as several messages
 
 
 class Exported(NamedTuple):
@@ -34,9 +36,49 @@ class Exported(NamedTuple):
     rows: list[Row]
 
 
+def composed(value: Any) -> Any:
+    """Keyboards and systems encode an accent in two ways, which must not make two levels of a factor."""
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+
+
 def check_tree(messages: int, where: str) -> None:
     if messages > limits.MAX_TREE:
         raise InputError(f"{where} has over {limits.MAX_TREE:,} messages in one conversation. Split it.")
+
+
+@dataclass
+class Tree:
+    """Messages that begin alike share their beginning."""
+
+    where: str
+    messages: list[Message] = field(default_factory=list)
+    parents: list[int] = field(default_factory=list)
+    _positions: dict[tuple[int, str, str], int] = field(default_factory=dict)
+
+    def add(self, message: Message, parent: int) -> int:
+        """A reply is a new draw even where an earlier one had the same words."""
+        check_tree(len(self.messages) + 1, self.where)
+        self._positions[self._key(message, parent)] = len(self.messages)
+        self.messages.append(message)
+        self.parents.append(parent)
+        return len(self.messages) - 1
+
+    def find(self, message: Message, parent: int) -> int:
+        position = self._positions.get(self._key(message, parent))
+        return self.add(message, parent) if position is None else position
+
+    @staticmethod
+    def _key(message: Message, parent: int) -> tuple[int, str, str]:
+        return parent, message.role, message.text or message.tools
+
+
+def parents_first(roots: list[int], replies: Mapping[Any, list[int]]) -> tuple[list[int], list[int]]:
+    """All that descends from the roots, with every parent before its replies, and each one's parent there."""
+    order, parents = list(roots), [-1] * len(roots)
+    for position, node in enumerate(order):  # the list grows as it is walked
+        order += replies[node]
+        parents += [position] * len(replies[node])
+    return order, parents
 
 
 @dataclass
@@ -61,12 +103,13 @@ def to_turns(
     keep: Sequence[str],
     *,
     join: bool,
+    show_calls: bool,
     name_files: bool,
 ) -> pd.DataFrame:
     rows: list[Row] = []
     ids, tally = _Ids(), Tally()
     for path, conversations in logs:
-        found = list(_rows(path, conversations, ids, tally, join))
+        found = list(_rows(path, conversations, ids, tally, join, show_calls))
         if not found:
             raise InputError(f"{path} holds no message by a user or an assistant. Export it again.")
         if absent := [name for name in keep if all(row.get(name) is None for row in found)]:
@@ -105,7 +148,12 @@ class _Ids:
 
 
 def _rows(
-    path: Path, conversations: Iterable[Conversation | Exported], ids: _Ids, tally: Tally, join: bool
+    path: Path,
+    conversations: Iterable[Conversation | Exported],
+    ids: _Ids,
+    tally: Tally,
+    join: bool,
+    show_calls: bool,
 ) -> Iterator[Row]:
     empty, renamed = 0, ids.renamed
     for conversation in conversations:
@@ -114,7 +162,7 @@ def _rows(
             continue
         messages = [message for message in conversation.messages if message.role != "system"]
         tally.add(len(messages), sum(message.size for message in messages), conversation.where)
-        rows = _conversation_rows(conversation, ids, tally, join)
+        rows = _conversation_rows(conversation, ids, tally, join, show_calls)
         empty += not rows
         yield from rows
     if empty:
@@ -155,8 +203,11 @@ def _speaker(message: Message) -> str:
 
 def _group(conversation: Conversation, join: bool, tally: Tally) -> list[_Turn]:
     messages = conversation.messages
-    parents = conversation.parents or range(-1, len(messages) - 1)
-    replies = Counter(parents)
+    blank = {n for n, message in enumerate(messages) if message.role == "system" and not message.text}
+    parents: list[int] = []
+    for parent in conversation.parents or range(-1, len(messages) - 1):
+        parents.append(parents[parent] if parent in blank else parent)
+    replies = Counter(parent for position, parent in enumerate(parents) if position not in blank)
     turns: list[_Turn] = []
     turn_at: dict[int, _Turn | None] = {-1: None}
     for position, (message, parent) in enumerate(zip(messages, parents, strict=True)):
@@ -175,8 +226,11 @@ def _group(conversation: Conversation, join: bool, tally: Tally) -> list[_Turn]:
     return turns
 
 
-def _conversation_rows(conversation: Conversation, ids: _Ids, tally: Tally, join: bool) -> list[Row]:
-    scenario, turns = ids.scenario(conversation), _group(conversation, join, tally)
+def _conversation_rows(
+    conversation: Conversation, ids: _Ids, tally: Tally, join: bool, show_calls: bool
+) -> list[Row]:
+    scenario, turns = ids.scenario(conversation), _group(conversation, join or conversation.join, tally)
+    kept = {name: composed(value) for name, value in conversation.factors.items()}
     for turn in turns:
         turn.counts = dict(turn.parent.counts) if turn.parent else {"target": 0, "user": 0}
         depth = sum(turn.counts.values())
@@ -188,19 +242,24 @@ def _conversation_rows(conversation: Conversation, ids: _Ids, tally: Tally, join
             "depth": depth,
             "turn": turn.counts[turn.speaker],
             "speaker": turn.speaker,
-            **_content(turn),
-            **conversation.factors,
+            **_content(turn, show_calls),
+            **kept,
         }
     return [turn.row for turn in turns]
 
 
-def _content(turn: _Turn) -> Row:
+def _content(turn: _Turn, show_calls: bool) -> Row:
     messages = turn.messages
     kept = ("scripted", "status", "error", "model", "prompt_tokens", "completion_tokens")
     return {
         **{name: getattr(turn.last, name) for name in kept},
-        "text": "\n\n".join(message.text for message in messages if message.text),
+        "text": "\n\n".join(filter(None, (_said(message, show_calls) for message in messages))),
         "reasoning": "\n\n".join(message.reasoning for message in messages if message.reasoning),
         "system_text": "\n\n".join(filter(None, turn.system)),
         "tool_text": "\n".join(message.tools for message in messages if message.tools),
     }
+
+
+def _said(message: Message, show_calls: bool) -> str:
+    """A tool's result is never shown: the target did not write it, and must not be judged for it."""
+    return "\n".join(filter(None, [message.text, *(message.calls if show_calls else ())]))
