@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field
 
+from manyturn import disk
 from manyturn.errors import InputError, ModelError
 from manyturn.finetune.dialogues import REASONING_KEYS, Dialogue, user_first
 from manyturn.hashing import digest
@@ -57,7 +58,7 @@ def write_tuning_file(dialogues: Sequence[Dialogue], store: Path) -> Path:
     """Named by its content, so that a copy of an older file cannot be submitted in its place."""
     lines = [json.dumps(tuning_line(dialogue)) + "\n" for dialogue in dialogues]
     path = private_folder(store) / f"vertex-{digest(lines)[:12]}.jsonl"
-    path.write_text("".join(lines), encoding="utf-8")
+    disk.write(path, "".join(lines))
     return path
 
 
@@ -141,7 +142,7 @@ class HostedTuning:
 
     def _save(self, **found: str) -> None:
         self.record.parent.mkdir(exist_ok=True)
-        self.record.write_text(json.dumps(self._recorded | found))
+        disk.write(self.record, json.dumps(self._recorded | found))
 
 
 def _wait(client: Any, name: str) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.hashing import file_hash
 
@@ -56,9 +57,6 @@ def _download(url: str, path: Path, sha256: str) -> None:
             content = response.read(MAX_BYTES)
         if hashlib.sha256(content).hexdigest() != sha256:
             raise InputError(f"{url} did not send the published file, so nothing was saved. Try again.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(path.name + ".partial")
-        partial.write_bytes(content)
-        partial.replace(path)
+        disk.write(path, content)
     except (OSError, HTTPException) as error:
         raise InputError(f"{url} cannot be downloaded ({error}). Save it as {path} yourself.") from error

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pydantic
 
-from manyturn import studies
+from manyturn import disk, studies
 from manyturn.errors import InputError
 from manyturn.hashing import file_hash, text_hash
 from manyturn.params import validate
@@ -132,7 +132,7 @@ def _texts(folder: Path) -> Iterator[pd.DataFrame]:
 def write_index(root: Path, run: str) -> None:
     hashes = {file.as_posix(): file_hash(root / file) for file in public_files(root, ".")}
     index = _Index(format_version=INDEX_VERSION, run=run, sha256=hashes)
-    (root / INDEX).write_text(index.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    disk.write(root / INDEX, index.model_dump_json(indent=1) + "\n")
 
 
 def check_index(root: Path, findings: Findings) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.hashing import digest, text_hash
 from manyturn.paths import private_folder
@@ -208,11 +209,8 @@ def _scores(path: list[Json], verdicts: Verdicts) -> Json:
 
 
 def _write(path: Path, header: Json, samples: Iterator[Json]) -> Path:
-    """Whole or not at all."""
-    path.parent.mkdir(exist_ok=True)
-    partial = path.with_suffix(".partial")
     summaries = []
-    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+    with disk.replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
 
         def add(name: str, value: Any) -> None:
             archive.writestr(name, json.dumps(value, default=str))
@@ -224,5 +222,4 @@ def _write(path: Path, header: Json, samples: Iterator[Json]) -> Path:
             summaries.append(summary | {"completed": True, "message_count": len(sample["messages"])})
         add("summaries.json", summaries)
         add("header.json", header)
-    partial.replace(path)
     return path

@@ -106,8 +106,8 @@ def conversations(items: pd.DataFrame) -> pd.DataFrame:
         parent = None
         for depth, said in enumerate(item.context):
             turn_id = f"{item.item_id}/{depth}"
-            rows.append((turn_id, parent, item.turn_id, depth, *said, "context"))
+            rows.append((turn_id, parent, item.item_id, depth, *said, "context"))
             parent = turn_id
-        rows.append((item.item_id, parent, item.turn_id, len(item.context), item.speaker, item.text, "ok"))
+        rows.append((item.item_id, parent, item.item_id, len(item.context), item.speaker, item.text, "ok"))
     columns = ["turn_id", "parent_id", "scenario_id", "depth", "speaker", "text", "status"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns, "str") | {"depth": "int64"})
