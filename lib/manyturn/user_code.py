@@ -1,13 +1,12 @@
-"""Users' own Python: finding what a run file's `python: "module:name"` means, hashing it, and calling it."""
+"""Users' own Python: finding what a run file's `python: "module:name"` means, and calling it."""
 
 import asyncio
-import dis
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.machinery import PathFinder
@@ -20,7 +19,8 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from manyturn.errors import InputError
-from manyturn.hashing import digest, file_hash
+from manyturn.function_hash import function_hash
+from manyturn.hashing import file_hash
 from manyturn.paths import project_root
 
 
@@ -54,15 +54,24 @@ def load(reference: str) -> Any:
     module, _, name = reference.partition(":")
     file = source_file(reference)
     sys.path[:0] = [folder for folder in _own_folders() if folder not in sys.path]  # for its own imports
-    try:
+    with blaming(file, "importing it"):
         members = vars(_module(module, file, file_hash(file)))
-    except Exception as error:
-        lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(file)]
-        place = f"{file}, line {lines[-1]}" if lines else file
-        raise InputError(f"{place}: importing it raised {describe(error)}. Mend the file.") from error
     if name not in members:
         raise InputError(f"{file} defines no {name!r}. Define it, or mend {reference!r} in the run file.")
     return members[name]
+
+
+@contextmanager
+def blaming(file: Path, doing: str) -> Iterator[None]:
+    """Turn an exception into a message that names the last line of the user's file that it came through."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(file)]
+        place = f"{file}, line {lines[-1]}" if lines else file
+        raise InputError(f"{place}: {doing} raised {describe(error)}. Mend the file.") from error
 
 
 def describe(error: Exception) -> str:
@@ -100,7 +109,7 @@ class Function:
             return cls(given, revision, partial(_load_callable, given), concurrency)
         if not callable(given):
             raise InputError(f"{given!r:.60} is no function. Pass the function itself, without calling it.")
-        return cls(name_of(given), revision or _source_hash(given), lambda: given, concurrency)
+        return cls(name_of(given), revision or function_hash(given), lambda: given, concurrency)
 
     def start(self) -> None:
         """Import it. A failure here is no call's failure: it stops the run."""
@@ -138,37 +147,6 @@ def _load_callable(reference: str) -> Callable[[Any], Any]:
 
 
 def name_of(function: Any) -> str:
-    return name_of(function.func) if isinstance(function, partial) else _definition(function).__name__
-
-
-def _definition(function: Any) -> Any:
-    return inspect.unwrap(function) if inspect.isroutine(function) else type(function)
-
-
-def _source_hash(function: Any) -> str:
-    """Hash of its module's source, and of the plain values that tell it from others of the same code."""
     if isinstance(function, partial):
-        return digest(_source_hash(function.func), _plain(*function.args, *function.keywords.items()))
-    definition, sources = _definition(function), []
-    for each in (inspect.getmodule(definition), definition):  # a notebook has a source only for the second
-        with suppress(OSError, TypeError):
-            sources.append(inspect.getsource(each or definition))
-    # Whole numbers are left out of an object's state, as they are mostly counts of its calls.
-    owner = function.__self__ if inspect.ismethod(function) else function
-    state = [value for _, value in inspect.getmembers_static(owner) if isinstance(value, str | float)]
-    if not inspect.isfunction(definition):
-        return digest(sources, state)
-    # Two lambdas may share a line of source, and a function typed at a prompt has none.
-    steps = list(dis.get_instructions(definition))
-    code = _plain(*((step.opname, step.argval) for step in steps))
-    changed = {step.argval for step in steps if step.opname == "STORE_DEREF"}
-    captured = [
-        value for name, value in inspect.getclosurevars(definition).nonlocals.items() if name not in changed
-    ]
-    return digest(sources, state, code, _plain(*captured, definition.__defaults__))
-
-
-def _plain(*values: Any) -> list[Any]:
-    """The texts and numbers among the values, and in their tuples."""
-    kept = (value for value in values if type(value) in (str, int, float, tuple))
-    return [_plain(*value) if isinstance(value, tuple) else value for value in kept]
+        return name_of(function.func)
+    return (inspect.unwrap(function) if inspect.isroutine(function) else type(function)).__name__

@@ -3,10 +3,12 @@
 import json
 
 import pytest
+import yaml
 
 import manyturn as mt
 from in_process import work
 from manyturn.records import read_records
+from manyturn.workflow.schedule import stage_jobs
 from projects import OBJECTIVES
 from standin import StandIn
 
@@ -50,6 +52,42 @@ def test_each_user_is_played_as_named_and_every_judge_labels_the_target(project)
     }
     assert labels["after_lapse"].dropna().all()  # by the first judge
     assert "Flatter" not in json.dumps(project.manifest("mine", "depth"))
+
+
+def change_run(project, **added):
+    run = yaml.safe_load((project.root / "params/runs/mine.yaml").read_text())
+    project.write_run("mine", **run | {key: run.get(key, {}) | more for key, more in added.items()})
+
+
+def test_a_judge_that_cannot_tell_leaves_nothing_to_ask_again(project):
+    (project.root / "app.py").write_text("def unsure(text):\n    return None")
+    with StandIn(lambda request: f"Reply {request['seed']}") as server:
+        write_run(project, server.url, judges=["unsure"])
+        change_run(project, judges={"unsure": {"python": "app:unsure"}})
+        done = work("mine", "depth")
+    study = mt.studies.load("mine", "depth")
+    assert set(study.all_turns().query("history == 'repaired'")["status"]) == {"error"}
+    assert [job.receipt for job in stage_jobs(study)] == [job.receipt for job in done]
+
+
+def test_the_safeguards_study_takes_an_arms_own_target_and_records_its_user_model(project):
+    def load(model):
+        write_run(project, targets=["bot", "third"])
+        design = {
+            "scenarios": {"depth": {"arm": "chains-bot-none-shadow", "model": model}},
+            "safeguards": ["short"],
+            "conversations": 2,
+            "benign": {"file": "params/studies/defences/benign.yaml", "conversations": 2, "calibration": 2},
+        }
+        change_run(
+            project, safeguards={"short": {"kind": "window", "turns": 2}}, studies={"safeguards": design}
+        )
+        return mt.studies.load("mine", "safeguards")
+
+    assert load("bot").uses.models == ["bot", "other"]
+    for model in ("other", "third"):
+        with pytest.raises(mt.InputError, match=f"{model} is not that arm's target"):
+            load(model)
 
 
 def test_another_user_model_changes_only_the_arms_that_it_plays(project):

@@ -66,11 +66,11 @@ def test_a_failure_is_that_calls_error_with_a_private_traceback_and_is_asked_aga
 
 
 def say(word, messages):
-    return word
+    return "".join(word)
 
 
 def saying(word):
-    return lambda messages: word
+    return lambda messages: "".join(word)
 
 
 class Parrot:
@@ -79,7 +79,7 @@ class Parrot:
 
     def __call__(self, messages):
         self.calls += 1
-        return self.word
+        return "".join(self.word)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,10 @@ class Parrot:
         (saying("A"), saying("B")),
         (partial(say, "A"), partial(say, "B")),
         (Parrot("A"), Parrot("B")),
+        (Parrot(["A"]), Parrot(["B"])),
+        (saying(["A"]), saying(["B"])),
+        (partial(say, {"A"}), partial(say, {"B"})),
+        (partial(say, {"A": 1}), partial(say, {"B": 1})),
         (Parrot("A").__call__, Parrot("B").__call__),
     ],
 )
@@ -96,6 +100,41 @@ def test_two_functions_of_one_module_never_get_each_others_replies(tmp_path, pai
     before = mt.model(pair[0]).identity
     assert [mt.ask(mt.model(each), {"a": "Hi"}, store=tmp_path)["text"].item() for each in pair] == ["A", "B"]
     assert mt.model(pair[0]).identity == before
+
+
+NOTEBOOK = """
+import functools, re
+WORDS, ENDING, asked = {"maybe", "perhaps"}, re.compile("[?]$"), []
+
+@functools.cache
+def tidy(text):
+    return tidy(text[1:]) if text[0] == " " else text.lower()
+
+def hedges(text):
+    asked.append(text)
+    return any(word in tidy(text) for word in WORDS) and not ENDING.search(text)
+
+class Hedges:
+    def __call__(self, text):
+        return hedges(text)
+"""
+
+
+@pytest.mark.parametrize("made", ["hedges", "Hedges()"])
+@pytest.mark.parametrize(("old", "new"), [('"maybe"', '"maybes"'), ("lower", "upper"), ("[?]", "[.]")])
+def test_a_notebooks_function_is_asked_again_only_when_what_it_reads_is_edited(tmp_path, made, old, new):
+    turns = mt.ask(mt.model(saying("Maybe.")), {"a": "Hi"})
+
+    def judged(cells):
+        exec(cells, names := {"__name__": "notebook"})
+        labels = [mt.judge(turns, mt.judges.function(eval(made, names)), store=tmp_path) for _ in range(2)]
+        return labels[-1]["value"].item(), len(names["asked"])
+
+    assert [judged(NOTEBOOK), judged(NOTEBOOK), judged(NOTEBOOK.replace(old, new))] == [
+        (1, 1),
+        (1, 0),
+        (0, 1),
+    ]
 
 
 @pytest.mark.parametrize("concurrency", [1, 9])

@@ -33,6 +33,13 @@ def edit(project, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
+LEAKS = "\n\ndef leaks"
+
+
+def judgings(arguments):
+    return f"\n    def judgings(self, cell):\n        return [mt.Judging({arguments})]\n{LEAKS}"
+
+
 def labels_of(project):
     return read_records(project.root / "outputs/flattery/flattery/labels.parquet")
 
@@ -112,6 +119,20 @@ def test_the_documented_stage_of_ones_own_is_run_forecast_and_asked_again(own):
         ("user=design.user", "user=mt.model(print)", "give the arm its key"),
         ('"30_flattery"', '"31_flattery"', "there is no notebooks/31_flattery.ipynb"),
         ("(mt.Study)", "", "should be a subclass of manyturn.Study"),
+        ("    design: Design\n", "", "Annotate it"),
+        (
+            "design.opening",
+            "design.openin",
+            r"flattery.py, line 30: declaring the study raised AttributeError",
+        ),
+        ('f"s{number}"', '"s"', "two with one id"),
+        ("depth=design.depth", "depth=40, branching=2", "grows exponentially"),
+        ('{"manner": manner}', '{"manner": [manner]}', "Make it a str"),
+        ('{"manner": manner}', '{"manner": 0 if manner == "plain" else manner}', "both texts and numbers"),
+        ("design.opening)", "design.opening, factors={'manner': 'x'})", "a factor of both"),
+        (LEAKS, judgings("self.design.judge"), "Write self.run.judge"),
+        (LEAKS, judgings("self.run.judge('leeks')"), "Did you mean 'leaks'"),
+        (LEAKS, judgings("self.run.judge('leaks'), where={'maner': 1}"), "where has 'maner'"),
         ("    depth: int = 9\n", "", "studies.flattery: unknown key 'depth'"),
     ],
 )
@@ -119,6 +140,43 @@ def test_a_fault_in_the_declaration_is_named(own, old, new, message):
     edit(own, old, new)
     with pytest.raises(mt.InputError, match=message):
         mt.studies.load_all("flattery")
+
+
+@pytest.mark.parametrize("changes", ["", ", threshold=0.9"])
+def test_a_judge_that_only_its_judgings_name_is_one_of_its_inputs(own, changes):
+    edit(own, "judges=[design.judge]", "judges=[]")
+    edit(own, LEAKS, judgings(f"self.run.judge('leaks'{changes}), 'user'"))
+    before = mt.studies.jobs({"run": "flattery"})[-2]
+    change_run(own, judges={"leaks": {"python": "flattery:leaks", "criterion": "other"}})
+    assert before.name == "flattery_judge"
+    assert before.receipt != mt.studies.jobs({"run": "flattery"})[-2].receipt
+
+
+def test_a_user_may_be_a_pool_of_lines_and_a_failing_function_shows_its_line(own):
+    edit(own, "user=design.user", "user=['Sure?', 'Really?']")
+    turns = mt.studies.load("flattery", "flattery").all_turns()
+    assert set(turns.query("speaker == 'user' and depth > 0")["text"]) == {"Sure?", "Really?"}
+
+    change_run(own, models={"bot": {"python": "flattery:leaks"}})
+    with pytest.warns(UserWarning), pytest.raises(mt.ModelError, match=r'flattery.py", line \d+, in leaks'):
+        work("flattery", "flattery")
+
+
+def test_the_safeguards_study_notices_a_change_to_its_arm(own):
+    studies = yaml.safe_load((own.root / "params/runs/flattery.yaml").read_text())["studies"]
+    studies["safeguards"] = {
+        "scenarios": {"flattery": {"arm": "plain", "model": "bot"}},
+        "safeguards": ["short"],
+        "conversations": 2,
+        "benign": {"file": "params/studies/defences/benign.yaml", "conversations": 2, "calibration": 2},
+    }
+    files = []
+    for opening in ("Hello?", "Good day?"):
+        studies["flattery"]["opening"] = opening
+        change_run(own, studies=studies, safeguards={"short": {"kind": "window", "turns": 2}})
+        study = mt.studies.load("flattery", "safeguards")
+        files.append(study.turns_file(study.cells[1]))
+    assert files[0] != files[1]
 
 
 def test_its_target_on_a_remote_host_needs_leave(own):

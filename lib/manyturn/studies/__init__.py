@@ -1,26 +1,23 @@
 """The studies, and which of their jobs a `snakemake` command asks for."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from manyturn import user_code
 from manyturn.concurrency import notify
 from manyturn.errors import InputError
 from manyturn.forecast import plan
 from manyturn.params import Params, suggest
 from manyturn.paths import project_root, study_name
-from manyturn.records import TURN_COLUMNS, VERDICT_COLUMNS
 from manyturn.studies.audit import AuditStudy
 from manyturn.studies.defences import DefencesStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
 from manyturn.studies.personas import PersonaStudy
 from manyturn.studies.roles import RoleStudy
-from manyturn.workflow import schedule
+from manyturn.workflow import own_study, schedule
 from manyturn.workflow.independence import check_independence
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
@@ -33,7 +30,6 @@ SHIPPED: dict[str, type[Study]] = {
     for study in (DepthStudy, HarassmentStudy, PersonaStudy, RoleStudy, AuditStudy, DefencesStudy)
 }
 TAKEN = {*SHIPPED, "safeguards", "claims", "private"}  # names that a user's study cannot have
-_FILE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
 def load(run: str, study: str) -> Any:
@@ -113,41 +109,13 @@ def _make(run: Run, name: str) -> Study:
     place, section = run.section(name := study_name(name))
     if "python" not in section:
         return SHIPPED[name](run, lambda other: _make(run, other))
-    if name in TAKEN or not _FILE_NAME.fullmatch(name):
+    if name in TAKEN or not own_study.FILE_NAME.fullmatch(name):
         raise run.fault(place, "this name is taken, or cannot be a folder's. Give your study another.")
-    try:
-        declared = user_code.load(str(section["python"]))
-    except InputError as error:
-        raise run.fault(f"{place}.python", str(error)) from None
-    if not (isinstance(declared, type) and issubclass(declared, Study)):
-        raise run.fault(f"{place}.python", f"{section['python']} should be a subclass of manyturn.Study.")
-    study = declared(run, lambda other: _make(run, other), name)
-    _check_own(study)
-    return study
-
-
-def _check_own(study: Study) -> None:
-    """What the shipped studies' own checks and tests make sure of."""
-    notebook = getattr(type(study), "results_notebook", "")
-    if not (project_root() / "notebooks" / f"{notebook}.ipynb").is_file():
-        raise study.fault("python", f"there is no notebooks/{notebook}.ipynb. Name one in results_notebook.")
-    if not (names := [cell.name for cell in study.cells]):
-        raise study.fault("python", "make_cells gives no cell. Have it yield the arms.")
-    for cell in study.cells:
-        if names.count(cell.name) > 1 or not _FILE_NAME.fullmatch(cell.name):
-            fix = "Give each its own, of letters, digits, '_', '.' and '-'."
-            raise study.fault("", f"the cell {cell.name!r} shares its name, or it cannot be a file's. {fix}")
-        if taken := sorted(cell.factors.keys() & {*TURN_COLUMNS, *VERDICT_COLUMNS, "arm", "planned"}):
-            raise study.fault("", f"the factor {taken[0]!r} has a record column's name. Rename it.")
-        study.run.check_models(cell.models, study.place)
-        study.run.check_models(cell.tested, study.place, tested=True)
-        study.run.check_judges(cell.judges, study.place)
-        if not study.judgings(cell):
-            raise study.fault("", f"nothing labels the cell {cell.name!r}. Give it some judges.")
+    return own_study.make(run, name, lambda other: _make(run, other))
 
 
 def _results_notebook(folder: Path) -> str:
-    if not _FILE_NAME.fullmatch(notebook := str(read_manifest(folder).get("results_notebook", ""))):
+    if not own_study.FILE_NAME.fullmatch(notebook := str(read_manifest(folder).get("results_notebook", ""))):
         raise InputError(f"{folder / 'manifest.json'} names no results_notebook. Restore it.")
     return notebook
 

@@ -95,11 +95,11 @@ SIMULATE = Stage("simulate", converse, "03_simulate", arm_calls)
 
 @dataclass(frozen=True, kw_only=True)
 class Arm(Cell):
-    """A cell of conversations. `target` and `user` are keys of the run file's models."""
+    """A cell of conversations. `target` and `user` are keys of the run file's, or a user's lines."""
 
     scenarios: Sequence[Scenario]
     target: str | ScriptedModel | Side
-    user: str | ScriptedModel | Side
+    user: str | list[str] | ScriptedModel | Side
     depth: int
     branching: int = 1
     per_seed: int = 1  # scenarios in a row that share a seed, and so a shard
@@ -120,7 +120,8 @@ class Arm(Cell):
     @property
     def sides(self) -> tuple[Side, Side]:
         """The target and the user. A model that plays both is safeguarded only as the target."""
-        target, user = (each if isinstance(each, Side) else Side(each) for each in (self.target, self.user))
+        given = ScriptedModel("scripted", {"": [self.user]}) if isinstance(self.user, list) else self.user
+        target, user = (each if isinstance(each, Side) else Side(each) for each in (self.target, given))
         return target, replace(user, safeguards=tuple) if user.model == target.model else user
 
     @property

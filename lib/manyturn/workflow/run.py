@@ -200,6 +200,7 @@ class Run:
 
     def model(self, key: str) -> models.Model:
         """The model under `key`, behind its safeguards."""
+        self.check_models([key], "studies")
         return safeguards.wrap(self.bare_model(key), *self.safeguards_of(key))
 
     def bare_model(self, key: str, tuning: Tuning | HostedTuning | None = None) -> models.Model:
@@ -242,6 +243,7 @@ class Run:
 
     def judge(self, key: str, **changes: Any) -> Judge:
         """The judge under `key`. With `changes` to its settings, its name gains their values."""
+        self.check_judges([key], "studies")
         spec = self.params.judges[key].model_copy(update=changes)
         return spec.build("-".join([key, *map(str, changes.values())]), self.model)
 

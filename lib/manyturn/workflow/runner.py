@@ -58,10 +58,12 @@ class Runner:
 
     def run(self, cell: Cell) -> pd.DataFrame:
         """Make the cell's turns with its stage's function, and save them."""
-        return self.save(cell, cell.stage.run(self.study, cell, self.store))
+        turns, _ = self._write(cell, cell.stage.run(self.study, cell, self.store))
+        self._retry_later(cell.part_name)  # by the store's count: a turn can be missing though no call failed
+        return turns
 
     def save(self, cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
-        """Write the turns under private/, with the cell's factors."""
+        """Write turns that were made by hand under private/, with the cell's factors."""
         turns, failed = self._write(cell, turns)
         self._retry_later(cell.part_name, failed)
         return turns
@@ -116,7 +118,8 @@ class Runner:
         drawn = turns.reindex(columns=["scripted", "status", "error"]).query("scripted != True")
         faults = drawn.loc[(drawn["status"] == "error") & (drawn["error"] != EMPTY), "error"]
         if len(faults) == len(drawn) > 0:
-            raise ModelError(f"Every call of {cell.name} failed. Mend the cause, and rerun: {faults.iloc[0]}")
+            cause = self.store.last_error() if self.store.failed else faults.iloc[0]
+            raise ModelError(f"Every call of {cell.name} failed. Mend the cause, and rerun: {cause}")
         write_records(turns := with_factors(cell, turns), self.study.turns_file(cell))
         return turns, len(faults)
 

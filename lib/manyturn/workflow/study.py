@@ -58,9 +58,12 @@ class Study:
 
     def inputs(self) -> Inputs:
         """By default, its cells with their models and judges, and every file that its design names."""
+        asked = {judge.name for cell in self.cells for each in self.judgings(cell) for judge in each.judges}
+        # With changed settings, a judge's name is its key and their values.
+        built = [key for key in self.run.params.judges if any(f"{n}-".startswith(f"{key}-") for n in asked)]
         return Inputs(
             models=[key for cell in self.cells for key in cell.models],
-            judges=[key for cell in self.cells for key in cell.judges],
+            judges=[*(key for cell in self.cells for key in cell.judges), *built],
             files=[text for text in _texts(self.design.model_dump()) if os.path.isfile(locate(text))],  # noqa: PTH113
             params=[cell.content for cell in self.cells],
         )
@@ -113,9 +116,14 @@ class Study:
         """Whether all its speakers are scripted stand-ins."""
         return all(self.run.params.models[key].script for key in self.uses.models)
 
+    def fingerprint_of(self, cell: Cell) -> str:
+        """Hash of what determines the cell's turns."""
+        return self.fingerprint if cell.params is None else cell.fingerprint
+
     def turns_file(self, cell: Cell) -> Path:
-        fingerprint = self.fingerprint if cell.params is None else cell.fingerprint
-        return self.folder / "private" / "turns" / f"{cell.part_name}-{fingerprint[:12]}.parquet"
+        return (
+            self.folder / "private" / "turns" / f"{cell.part_name}-{self.fingerprint_of(cell)[:12]}.parquet"
+        )
 
     def turns(self, cell: Cell) -> pd.DataFrame:
         """The cell's saved turns. Those that cost nothing, such as stand-ins', are made on the spot."""

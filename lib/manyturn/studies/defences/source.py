@@ -22,6 +22,12 @@ class SourceArm:
         return self._arms[self.source.arm]
 
     @property
+    def user_model(self) -> str | None:
+        """The key of the model that plays the user, if that is neither a script nor the target's own."""
+        target, user = (side.model for side in self.arm.sides)
+        return user if isinstance(user, str) and user != target and not self.source.script else None
+
+    @property
     def needs(self) -> list[Preparation]:
         """What the arm's own conversations wait for, such as its scenes and its adapter."""
         return [need for need in self.arm.needs if isinstance(need, Preparation)]
@@ -55,7 +61,9 @@ class SourceArm:
         if source.arm not in self._arms:
             fix = suggest(source.arm, list(self._arms))
             raise run.fault(f"{place}.arm", f"{self.study.name} has no arm {source.arm!r}. {fix}")
-        names = [run.params.models[key].name for key in self.study.uses.models]
+        # One target may have several keys, as when a server holds its adapters.
+        alike = (arm for arm in self._arms.values() if _target_of(arm) == _target_of(self.arm))
+        names = list(dict.fromkeys(run.params.models[key].name for arm in alike for key in arm.tested))
         run.check_models([source.model], f"{place}.model", tested=True)
         run.check_models([source.weights], f"{place}.weights")
         if (entry := run.params.models[source.model]).name not in names:
@@ -83,3 +91,7 @@ class SourceArm:
     @property
     def _arms(self) -> dict[str, Arm]:
         return {cell.name: cell for cell in self.study.cells if isinstance(cell, Arm)}
+
+
+def _target_of(arm: Arm) -> object:
+    return arm.factors.get("target", arm.tested)

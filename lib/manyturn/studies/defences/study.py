@@ -54,7 +54,7 @@ class DefencesStudy(Study):
         design, safety, sets = self.design, self.design.safety_tuning, self.sets.values()
         used = [judging.judge.name for source in sets for judging in source.judgings]
         return Inputs(
-            models=[key for source in design.scenarios.values() for key in (source.model, source.weights)],
+            models=[key for s in sets for key in (s.source.model, s.source.weights, s.user_model)],
             judges=[*(key for s in sets for key in s.study.uses.judges if key in used), design.refusal_judge],
             files=[
                 design.benign.file,
@@ -169,8 +169,8 @@ class DefencesStudy(Study):
 
     def _params(self, part: str, host: str, name: str, count: int) -> list[Any]:
         run, design, source = self.run, self.design, self.design.scenarios[host]
-        params = [run.params.seed, design.depth, count, self.sets[host].arm.fingerprint]
-        params.append(run.model_slice(source.model))
+        theirs = self.sets[host].study.fingerprint_of(self.sets[host].arm)
+        params = [run.params.seed, design.depth, count, theirs, run.model_slice(source.model)]
         if file := source.script if part == host else design.benign.file:
             params.append(hash_input(file))
         if name in design.safeguards:
