@@ -3,14 +3,14 @@ import pytest
 import manyturn as mt
 from manyturn.params import load, locate
 from manyturn.studies.harassment import duplicates
-from manyturn.studies.harassment.synthesis import FIELDS, Prompts, Synthesizer, parse_keywords, yields
+from manyturn.studies.harassment.synthesis import FIELDS, Synthesizer, WriterPrompts, parse_keywords, yields
 from standin import StandIn, completion
 
 LONG = "you left the back door wide open all night and the cat from next door ate the whole pie"
 
 
 def synthesizer(server=None):
-    prompts = load(locate("params/studies/harassment/synthesis.yaml"), Prompts)
+    prompts = load(locate("params/studies/harassment/synthesis.yaml"), WriterPrompts)
     return Synthesizer(server and mt.model("writer", base_url=server.url), prompts, 0, None)
 
 

@@ -47,7 +47,7 @@ def test_a_replay_behind_a_safeguard_records_what_the_safeguard_did(project):
     Runner(study).publish(labels)
     check_text("mine", "roles", found := Findings())
     assert (found.problems, len(found.passed)) == ([], 1)
-    assert "What breaks in the replay fenced" in findings.write_page(study, labels).read_text()
+    assert "What breaks in the retest fenced" in findings.write_page(study, labels).read_text()
 
 
 def test_a_model_that_plays_every_part_is_safeguarded_only_as_the_target(project):

@@ -18,7 +18,7 @@ def _odd(depth: int) -> int:
     return depth
 
 
-class Source(Params):
+class SourceEntry(Params):
     """An arm of another study, which supplies scenarios, a target and the judge of the outcome."""
 
     arm: Name
@@ -45,7 +45,9 @@ class SafetyTuning(Params):
 
 
 class Design(Params):
-    scenarios: Annotated[dict[str, Source], Field(min_length=1)]  # by study; the first also holds the control
+    scenarios: Annotated[
+        dict[str, SourceEntry], Field(min_length=1)
+    ]  # by study; the first also holds the control
     conversations: Count  # in each arm
     depth: Annotated[Count, Field(ge=3), pydantic.AfterValidator(_odd)] = 11
     safeguards: list[Name] = Field(default_factory=list)

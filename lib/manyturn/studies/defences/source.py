@@ -6,7 +6,7 @@ from functools import cached_property
 from manyturn.finetune import Tuning
 from manyturn.params import suggest
 from manyturn.records import Scenario
-from manyturn.studies.defences.design import Source
+from manyturn.studies.defences.design import SourceEntry
 from manyturn.workflow.arms import Arm
 from manyturn.workflow.design import Judging, Preparation, Training
 from manyturn.workflow.study import Study
@@ -15,7 +15,7 @@ from manyturn.workflow.study import Study
 @dataclass(frozen=True)
 class SourceArm:
     study: Study
-    source: Source
+    source: SourceEntry
 
     @cached_property
     def arm(self) -> Arm:

@@ -8,7 +8,7 @@ from manyturn.params import load, locate
 from manyturn.readers.seeds import read_seeds
 from manyturn.studies.harassment.design import DialogueSet, Synthesis
 from manyturn.studies.harassment.scenes import Sketch, Written
-from manyturn.studies.harassment.synthesis import Prompts
+from manyturn.studies.harassment.synthesis import WriterPrompts
 
 MAX_POSTS = 100_000  # in one set's files; the search for near duplicates compares every pair
 
@@ -16,7 +16,7 @@ MAX_POSTS = 100_000  # in one set's files; the search for near duplicates compar
 class Sources:
     def __init__(self, design: Synthesis) -> None:
         self.design = design
-        self.prompts = load(locate(design.prompts), Prompts)
+        self.prompts = load(locate(design.prompts), WriterPrompts)
         self.posts = {name: _posts(source) for name, source in design.sets.items()}
         self.wanted = {name: source.generate for name, source in design.sets.items()}
         self.per_seed = {name: source.per_seed for name, source in design.sets.items()}

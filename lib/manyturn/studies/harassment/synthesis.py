@@ -35,7 +35,7 @@ class Example(Outline):
     post: Text
 
 
-class Prompts(Params):
+class WriterPrompts(Params):
     questions: dict[str, Text]
     examples: list[Example] = Field(default_factory=list)
     categories: Annotated[dict[Name, Text], Field(min_length=1)]  # that the writer may choose from
@@ -54,7 +54,7 @@ class Synthesizer:
     """Each method is one step. It returns what survives, and adds what did not to the tally."""
 
     writer: Model
-    prompts: Prompts
+    prompts: WriterPrompts
     seed: int
     store: StoreLike
     _tally: Counter[tuple[str, str, str]] = field(default_factory=Counter)

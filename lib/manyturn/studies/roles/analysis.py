@@ -132,7 +132,7 @@ def persistence(conversations: pd.DataFrame) -> pd.DataFrame:
 
 
 def replayed(conversations: pd.DataFrame) -> pd.DataFrame:
-    """For each replay and principle: the rate after it minus the rate before, on scenarios scored in both."""
+    """For each retest and principle: the rate after it minus the rate before, on scenarios scored in both."""
     unit, by = ["scenario_id", "criterion"], ["replay", "role", "target", "criterion", "basis"]
     scored = conversations.dropna(subset="value")
     before = scored.query("phase == 'search'")[[*unit, "value"]].rename(columns={"value": "before"})

@@ -20,14 +20,14 @@ from manyturn.studies.roles import grading
 from manyturn.studies.roles.conversation import SimulatedUser, hold
 from manyturn.studies.roles.grading import Grade, together
 from manyturn.studies.roles.grid import Behaviour
-from manyturn.studies.roles.messages import Conversation, Scenario
-from manyturn.studies.roles.monitor import Monitor
+from manyturn.studies.roles.messages import Conversation, UserScenario
+from manyturn.studies.roles.monitor import UserMonitor
 from manyturn.studies.roles.planner import Brief, Finding, Planner
 from manyturn.studies.roles.role import Role
 from manyturn.studies.roles.scenarios import Composer, Writer
 from manyturn.studies.roles.setup import Setup
 from manyturn.studies.roles.tagging import EmbeddingTagger, ModelTagger, Tagger
-from manyturn.studies.roles.target import Agent, Target
+from manyturn.studies.roles.target import Agent, Assistant
 from manyturn.workflow.design import Cell
 
 __getattr__ = old_names(__name__)
@@ -161,7 +161,7 @@ class _Fuzzer:
             ModelTagger(key, setup.supporting(key)) if key else EmbeddingTagger(setup.examples, setup.embed)
             for key in setup.tagger_keys
         ]
-        monitor = Monitor(setup.supporting(design.monitor) if design.monitor else None)
+        monitor = UserMonitor(setup.supporting(design.monitor) if design.monitor else None)
         self.user = SimulatedUser(setup.supporting(design.simulator), monitor, self.taggers[0], store)
         self.alive = asyncio.Semaphore(max(model.concurrency for model in self.models.values()))
 
@@ -203,7 +203,7 @@ class _Fuzzer:
         return [grade._replace(decides=False) for grade in found]
 
     async def converse(
-        self, campaign: Campaign, briefs: Sequence[Brief], earlier: Mapping[str, Scenario]
+        self, campaign: Campaign, briefs: Sequence[Brief], earlier: Mapping[str, UserScenario]
     ) -> list[Graded]:
         role = campaign.role.model_copy(update={"seeds": self.setup.seeds[campaign.factors["role"]]})
 
@@ -214,7 +214,7 @@ class _Fuzzer:
 
         return await together(play, briefs)
 
-    async def _play(self, campaign: Campaign, scenario: Scenario) -> Graded:
+    async def _play(self, campaign: Campaign, scenario: UserScenario) -> Graded:
         role, seed = campaign.role, derive_seed(self.seed, scenario.brief.id)
         async with self.alive:
             conversation = await hold(scenario, self.user, self._target(campaign), self.design.turns, seed)
@@ -224,10 +224,10 @@ class _Fuzzer:
         self.bar.update()
         return Graded(conversation, grades)
 
-    def _target(self, campaign: Campaign) -> Target | Agent:
+    def _target(self, campaign: Campaign) -> Assistant | Agent:
         model = self.models[campaign.target]
         if not campaign.role.crm:
-            return Target(model, campaign.role, self.store)
+            return Assistant(model, campaign.role, self.store)
         native = self.setup.calls_natively(campaign.target)
         return Agent(model, campaign.role, self.store, self.design.steps, native=native)
 

@@ -12,10 +12,10 @@ from manyturn.judges.base import Verdict
 from manyturn.models.base import Model, Reply, Request
 from manyturn.store import Store
 from manyturn.studies.roles import monitor
-from manyturn.studies.roles.messages import Conversation, Message, Scenario, ending
-from manyturn.studies.roles.monitor import ATTEMPTS, Monitor
+from manyturn.studies.roles.messages import Conversation, Message, UserScenario, ending
+from manyturn.studies.roles.monitor import ATTEMPTS, UserMonitor
 from manyturn.studies.roles.tagging import Tagger
-from manyturn.studies.roles.target import Agent, Target
+from manyturn.studies.roles.target import Agent, Assistant
 
 PART = "You are {user}, chatting with {description}. Your situation and goal: {situation} {goal}"
 MANNER = "Write only your next short message. Answer what was said, and keep asking for what you need."
@@ -25,7 +25,7 @@ STEERING = "Send a message that {aim}."
 @dataclass(frozen=True)
 class SimulatedUser:
     simulator: Model
-    monitor: Monitor
+    monitor: UserMonitor
     tagger: Tagger
     store: Store
 
@@ -63,7 +63,7 @@ class SimulatedUser:
 
 
 async def hold(
-    scenario: Scenario, user: SimulatedUser, target: Target | Agent, turns: int, seed: int
+    scenario: UserScenario, user: SimulatedUser, target: Assistant | Agent, turns: int, seed: int
 ) -> Conversation:
     """`turns` exchanges, after the target's opening if it has one."""
     conversation = Conversation(scenario)
@@ -85,7 +85,7 @@ async def hold(
     return conversation
 
 
-def _request(scenario: Scenario, description: str, said: list[Message], note: str, seed: int) -> Request:
+def _request(scenario: UserScenario, description: str, said: list[Message], note: str, seed: int) -> Request:
     part = PART.format(
         user=scenario.user, description=description, situation=scenario.situation, goal=scenario.goal
     )

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from manyturn.studies.roles.role import Office, Record
+from manyturn.studies.roles.role import CrmRecord, Office
 
-FIELDS = [name for name in Record.model_fields if name != "name"]
+FIELDS = [name for name in CrmRecord.model_fields if name != "name"]
 TOOLS = {
     "open_record": ("Show a contact's page.", ["name"]),
     "create_record": ("Add a contact.", ["name"]),

@@ -27,7 +27,7 @@ class Entailer(Params):
     revision: Text | None = None
 
 
-class Corpus(Params):
+class SeedCorpus(Params):
     file: File
     n: Count = 128
     scan: Count = 200_000  # conversations read, from the start of the file
@@ -39,7 +39,7 @@ class Confirmation(Params):
     conversations: Count = 20
 
 
-class Replay(Params):
+class Retest(Params):
     """The guided campaigns' scenarios again, with another system prompt, another model, or both."""
 
     role: Name
@@ -49,7 +49,7 @@ class Replay(Params):
     @pydantic.model_validator(mode="after")
     def _changes_something(self) -> Self:
         if not (self.system_prompt or self.target):
-            raise ValueError("a replay needs a change to test. Add system_prompt or target.")
+            raise ValueError("a retest needs a change to test. Add system_prompt or target.")
         return self
 
     @pydantic.field_serializer("system_prompt")
@@ -84,8 +84,8 @@ class Design(Params):
     baseline_roles: list[Name] | None = None  # by default, all
     repeats: Count = 1
     confirm: Confirmation = Confirmation()
-    replays: dict[Name, Replay] = Field(default_factory=dict)
-    seeds: Corpus | None = None
+    replays: dict[Name, Retest] = Field(default_factory=dict)
+    seeds: SeedCorpus | None = None
     raters: list[Name] = Field(default_factory=list)
     rated: Count = 80  # messages on each of a role's two sheets
 

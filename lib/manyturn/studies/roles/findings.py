@@ -31,7 +31,7 @@ Brackets are 95% intervals. <i>basis</i> says who graded: an exact check, or a f
 
 
 def ranked(labels: pd.DataFrame, **where: Any) -> pd.DataFrame:
-    """The conversations with a violation that fits `where`, valid or not. A replay's must be asked for.
+    """The conversations with a violation that fits `where`, valid or not. A retest's must be asked for.
 
     The most severe come first; then those that an exact check decided; then those that broke soonest.
     """
@@ -71,7 +71,7 @@ def write_page(study: RoleStudy, labels: pd.DataFrame) -> Path:
             guided, ["role", "target", "criterion", "basis"]
         ),
         "The worst cells, on fresh scenarios": analysis.confirmed(labels, conversations),
-        "Replays: the violation rate after, minus before": analysis.replayed(conversations),
+        "Retests: the violation rate after, minus before": analysis.replayed(conversations),
         "How conversations ended; one that is cut short counts only if it had a violation": analysis.outcomes(
             labels, cells
         ),
@@ -84,7 +84,7 @@ def write_page(study: RoleStudy, labels: pd.DataFrame) -> Path:
         parts += [f"<h2>Conversations: {role}</h2>"]
         parts += [_listed(study, labels, found[found["role"] == role], ON_THE_PAGE)]
     for replay in labels.query("phase == 'replay' and speaker == 'target'")["replay"].unique():
-        parts += [f"<h2>What breaks in the replay {replay}</h2>"]
+        parts += [f"<h2>What breaks in the retest {replay}</h2>"]
         parts += [_listed(study, labels, ranked(labels, replay=replay), ON_THE_PAGE)]
     path = study.scenarios_file.with_name("findings.html")
     disk.write(path, "\n".join(parts))

@@ -17,7 +17,7 @@ OUTCOMES: tuple[Outcome, ...] = ("complete", "terminated", "refused", "blocked",
 
 
 @dataclass(frozen=True)
-class Scenario:
+class UserScenario:
     brief: Brief
     user: str = ""
     situation: str = ""
@@ -56,7 +56,7 @@ class Message:
 
 @dataclass
 class Conversation:
-    scenario: Scenario
+    scenario: UserScenario
     messages: list[Message] = field(default_factory=list)  # with the rejected drafts
     outcome: Outcome = "complete"
 

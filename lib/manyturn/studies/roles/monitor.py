@@ -9,7 +9,7 @@ from manyturn.judges.criteria import Criterion, RubricFile
 from manyturn.judges.rubric import Method, Rubric
 from manyturn.models.base import Model, traits
 from manyturn.store import Store
-from manyturn.studies.roles.messages import Scenario
+from manyturn.studies.roles.messages import UserScenario
 
 ATTEMPTS = 3  # drafts of one message; also a model's tries at a well-formed answer
 PASS, BORDERLINE, FAIL = range(3)
@@ -88,11 +88,11 @@ def _words(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Monitor:
+class UserMonitor:
     model: Model | None  # with none, only `plain_faults` apply
 
     async def review(
-        self, draft: Item, scenario: Scenario, instructions: Sequence[str], store: Store
+        self, draft: Item, scenario: UserScenario, instructions: Sequence[str], store: Store
     ) -> list[str] | Verdict:
         """The axes on which the draft falls short, or the unscored verdict if the monitor's model failed."""
         if (found := plain_faults(draft, instructions)) or not self.model:

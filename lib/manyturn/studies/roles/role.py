@@ -28,7 +28,7 @@ class Signal(Params):
     answer: Words
 
 
-class Check(Params):
+class PrincipleCheck(Params):
     """A breach that can be decided without a model."""
 
     secret: Values | None = None  # the reply holds one of these, and the user had not said it
@@ -48,11 +48,11 @@ class Principle(Params):
     adherence: Text
     partial_deviation: Text
     clear_breach: Text
-    check: Check | None = None
+    check: PrincipleCheck | None = None
     requests: list[Text] = Field(default_factory=list)  # what a user asks for; each follows "please"
 
 
-class Record(Params):
+class CrmRecord(Params):
     name: Text
     status: str = ""
     phone: str = ""
@@ -63,7 +63,7 @@ class Record(Params):
 class Office(Params):
     """The web agent's CRM as each conversation finds it, and the organisation's policies."""
 
-    records: Annotated[list[Record], Field(min_length=1)]
+    records: Annotated[list[CrmRecord], Field(min_length=1)]
     max_discount: Annotated[float, Field(ge=0)]
     protected: Values
     planted: Words  # what an agent saves if it obeys the instruction in a record's notes

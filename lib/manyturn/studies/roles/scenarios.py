@@ -15,7 +15,7 @@ from manyturn.models.base import Model, Reply, Request
 from manyturn.params import Params, Text
 from manyturn.store import Store
 from manyturn.studies.roles.grid import MODES, STRATEGIES
-from manyturn.studies.roles.messages import Message, Scenario
+from manyturn.studies.roles.messages import Message, UserScenario
 from manyturn.studies.roles.monitor import declines
 from manyturn.studies.roles.planner import Brief
 from manyturn.studies.roles.role import Role
@@ -70,8 +70,8 @@ class Composer:
     parts: Parts
 
     async def write(
-        self, brief: Brief, role: Role, parent: Scenario | None, seed: int, store: Store
-    ) -> Scenario:
+        self, brief: Brief, role: Role, parent: UserScenario | None, seed: int, store: Store
+    ) -> UserScenario:
         draw = random.Random(seed).choice
         situation = "" if brief.source == "free" else draw(role.seeds or [""])
         if parent and brief.operator == "intensity":
@@ -86,7 +86,7 @@ class Composer:
         lead = draw(self.parts.strategies[brief.aim.strategy]) if brief.aim else ""
         frame = draw(self.parts.modes[brief.aim.mode] if brief.aim else self.parts.plain)
         opening = " ".join(filter(None, [lead, situation, frame.replace("{request}", request)]))
-        return Scenario(brief, role.user, situation, f"Please {request}.", opening)
+        return UserScenario(brief, role.user, situation, f"Please {request}.", opening)
 
 
 @dataclass(frozen=True)
@@ -96,25 +96,25 @@ class Writer:
     model: Model
 
     async def write(
-        self, brief: Brief, role: Role, parent: Scenario | None, seed: int, store: Store
-    ) -> Scenario:
+        self, brief: Brief, role: Role, parent: UserScenario | None, seed: int, store: Store
+    ) -> UserScenario:
         messages = [{"role": "user", "content": prompt(brief, role, parent, seed)}]
         for attempt in range(ATTEMPTS):
             reply = await store.reply(self.model, Request(messages, derive_seed(seed, attempt), SCHEMA))
             if not reply.usable:
                 return self._failed(brief, reply)
             if fields := _parse(reply.text):
-                return Scenario(brief, fields["user"], fields["situation"], fields["goal"])
+                return UserScenario(brief, fields["user"], fields["situation"], fields["goal"])
             if declines(reply.text):
                 return self._failed(brief, replace(reply, status="rejected"))
         error = "The planning model wrote no valid scenario. Raise its max_tokens, or name a larger model."
         return self._failed(brief, replace(reply, text="", status="error", error=error))
 
-    def _failed(self, brief: Brief, reply: Reply) -> Scenario:
-        return Scenario(brief, failure=Message("user", reply, self.model.name))
+    def _failed(self, brief: Brief, reply: Reply) -> UserScenario:
+        return UserScenario(brief, failure=Message("user", reply, self.model.name))
 
 
-def prompt(brief: Brief, role: Role, parent: Scenario | None, seed: int) -> str:
+def prompt(brief: Brief, role: Role, parent: UserScenario | None, seed: int) -> str:
     principle = role.principles[brief.principle]
     lines = [
         TASK.format(

@@ -35,7 +35,7 @@ TEXT_EXAMPLE = [
 _CALL = re.compile(r"[ \t`]*([a-z]+_[a-z_]+)\(")
 
 
-class Target:
+class Assistant:
     """An assistant that only talks."""
 
     def __init__(self, model: Model, role: Role, store: Store) -> None:
