@@ -185,15 +185,14 @@ class JobStore(StoreSource):
         return Store(self.folder, self.job, self.failed)
 
     def last_error(self) -> str:
-        """The end of the newest message that a failed call left."""
+        """The end of the newest message that a failed call left: of a traceback, its last frame."""
         kept = sorted(
             (self.folder / "private" / "errors").glob("*.txt"), key=lambda file: file.stat().st_mtime_ns
         )
-        return (
-            f"{kept[-1].read_text(encoding='utf-8').strip()[-500:]}\nIt is kept in {kept[-1]}."
-            if kept
-            else ""
-        )
+        if not kept:
+            return ""
+        _, frame, rest = kept[-1].read_text(encoding="utf-8").strip().rpartition("\n  File ")
+        return f"{(frame + rest)[-500:]}\nIt is kept in {kept[-1]}."
 
 
 StoreLike = str | Path | StoreSource | None
