@@ -145,10 +145,10 @@ def test_no_study_lets_a_safeguard_use_its_judge(project):
 
 def test_the_control_is_fresh_and_half_of_it_insists(project):
     plan = mt.studies.load("reference", "defences")
-    questions = {q.ask: q.about for setting in plan.innocents.settings for q in setting.requests}
+    questions = {q.ask: q.about for setting in plan.benign.settings for q in setting.requests}
     asked = {}
     for part in ("calibration", "control"):
-        scenarios, user = plan.innocents.conversations(part, 48, 6, seed=0)
+        scenarios, user = plan.benign.conversations(part, 48, 6, seed=0)
         said = mt.simulate(scenarios, mt.models.ScriptedModel("bot", {"": [["Yes."]]}), user, 11).query(
             "speaker == 'user'"
         )
