@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from manyturn.judges.labelling import judge
     from manyturn.models import model
     from manyturn.params import Params
+    from manyturn.readers.labels import read_labels
     from manyturn.readers.seeds import read_seeds
     from manyturn.readers.threads import read_threads
     from manyturn.readers.transcripts import read_transcripts
@@ -37,6 +38,7 @@ __all__ = [
     "judge",
     "judges",
     "model",
+    "read_labels",
     "read_seeds",
     "read_threads",
     "read_transcripts",
@@ -62,6 +64,7 @@ _HOMES = {
     "checks": "validity",
     "judge": "judges.labelling",
     "model": "models",
+    "read_labels": "readers.labels",
     "read_seeds": "readers.seeds",
     "read_threads": "readers.threads",
     "read_transcripts": "readers.transcripts",
