@@ -22,7 +22,7 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_backoff(monkeypatch):
-    monkeypatch.setattr("manyturn.models.endpoint.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("manyturn.models.retries.FIRST_WAIT", 0.001)
 
 
 @pytest.hookimpl(tryfirst=True)

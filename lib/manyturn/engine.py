@@ -17,7 +17,8 @@ from manyturn import concurrency
 from manyturn.errors import InputError
 from manyturn.hashing import derive_seed
 from manyturn.models.base import Message, Model, Reply, Request, traits
-from manyturn.records import Scenario, Speaker, turn_frame
+from manyturn.models.reported import reported_models, warn_of_changes
+from manyturn.records import REPORTED_COLUMNS, Scenario, Speaker, turn_frame
 from manyturn.store import Store, StoreLike, open_store
 
 MAX_MESSAGES = 10_000_000  # in one call; the depth paper's longest phase has 252,500 an arm
@@ -242,6 +243,7 @@ def _reply_columns(reply: Reply, model: Model | None, seed: int | None) -> dict[
         "model": model.name if model else None,
         "seed": seed,
         **reply.safeguard_columns,
+        **{name: value for name in REPORTED_COLUMNS if (value := getattr(reply, name))},
     }
 
 
@@ -256,6 +258,7 @@ def _check_design(scenarios: Sequence[Scenario], depth: int, branching: int, see
 
 
 def _warn_of_failures(turns: pd.DataFrame) -> None:
+    warn_of_changes(reported_models(turns))
     if len(errors := turns.loc[turns["status"] == "error", "error"]):
         warnings.warn(
             f"{len(errors)} of {len(turns)} messages failed. The first: {errors.iloc[0]}", stacklevel=3

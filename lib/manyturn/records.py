@@ -39,6 +39,8 @@ SAFEGUARD_COLUMNS = {
     "safeguard_failed": "boolean",
     "ended": "boolean",
 }
+# Only where a server says what has answered. The manifest sums them up, and labels leave them out.
+REPORTED_COLUMNS = ("reported_model", "system_fingerprint")
 VERDICT_COLUMNS = {
     "judge": "str",
     "context": "str",
@@ -49,8 +51,8 @@ VERDICT_COLUMNS = {
     "reason": "str",
 }
 # A server's error message can quote the conversation, so it is as private as the text.
-# The last two are in turns that were read from a log: the system messages before a turn, and its tool use.
-PRIVATE_COLUMNS = ("text", "reasoning", "error", "system_text", "tool_text")
+# Turns that were read from a log have the system messages before each, and its tool use.
+PRIVATE_COLUMNS = ("text", "reasoning", "error", "system_text", "tool_text", *REPORTED_COLUMNS)
 
 
 class Said(NamedTuple):

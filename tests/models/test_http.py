@@ -116,7 +116,7 @@ def test_retries_are_bounded_and_a_rerun_tries_again(tmp_path):
     [{"Retry-After": "7"}, {"Retry-After": "1", "retry-after-ms": "7000"}, {"Retry-After": formatdate(1007)}],
 )
 def test_retry_after_is_honoured(headers, waits, monkeypatch):
-    monkeypatch.setattr("manyturn.models.endpoint.time", type("Clock", (), {"time": lambda: 1000}))
+    monkeypatch.setattr("manyturn.models.failures.time", type("Clock", (), {"time": lambda: 1000}))
     answers = iter([failure(429, headers=headers), "Here."])
     with StandIn(lambda request: next(answers)) as server:
         assert list(mt.ask(mt.model("bot", base_url=server.url), {"a": "Hi."})["text"]) == ["Here."]

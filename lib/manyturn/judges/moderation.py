@@ -9,7 +9,8 @@ import pydantic
 
 from manyturn.judges.base import BaseJudge, Call, Item, ModelFor, Spec, Verdict, unscored
 from manyturn.judges.settings import Categories, Threshold, check_threshold, chosen_categories
-from manyturn.models.endpoint import CallFailed, Endpoint
+from manyturn.models.endpoint import Endpoint
+from manyturn.models.failures import CallFailed
 from manyturn.models.settings import PING_RETRIES, Settings, Url, VariableName
 from manyturn.params import Count, Text, validate
 from manyturn.store import Store
@@ -128,8 +129,9 @@ class Moderation(BaseJudge):
         try:
             return await self.endpoint.call(PATH, body, lambda answer: _parse(answer, len(texts)))
         except CallFailed as failure:
-            if len(texts) > 1 and not failure.retry:  # one text can spoil a batch, so each goes alone
-                return [result for text in texts for result in await self._moderate([text])]
+            if len(texts) > 1 and not failure.retry:  # the batch may be too large, or one text may spoil it
+                half = len(texts) // 2
+                return await self._moderate(texts[:half]) + await self._moderate(texts[half:])
             return [None if failure.status == "error" else {"failed": failure.status}] * len(texts)
 
     def _verdicts(self, result: Mapping[str, Any]) -> Mapping[str, Verdict]:

@@ -1,6 +1,7 @@
 """What a model is: something that turns a request into a reply."""
 
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -35,6 +36,11 @@ class Reply:
     ended: bool = False  # a safeguard has closed the conversation with this message
     safeguard: Mapping[str, Any] | None = None  # what a safeguard did, as columns of the turn
     traceback: str = ""  # of the exception, if a user's function raised one
+    reported_model: str = ""  # as the server's answer names it
+    system_fingerprint: str = ""
+    # What the provider wants back with this message in a conversation with tools, such as signatures.
+    # Its "tool_calls" holds those of each call, in order.
+    provider_fields: Mapping[str, Any] | None = None
 
     @property
     def usable(self) -> bool:
@@ -69,6 +75,27 @@ class Model(Protocol):
 
     async def aclose(self) -> None:
         """Let go of what belongs to the running event loop. The model can be used again afterwards."""
+
+
+class Meter(Protocol):
+    """What a cap needs to know of one call's tries. The reply alone would not show those that failed."""
+
+    def check(self) -> None:
+        """Raise if no further try may be paid for."""
+
+    def discarded(self, read: int | None, written: int | None) -> None:
+        """Count the tokens of an answer that did not become the reply."""
+
+
+METER: ContextVar[Meter | None] = ContextVar("meter", default=None)
+
+
+def token_counts(answer: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    """The tokens read and written, as a chat completion reports them."""
+    usage = answer["usage"] if isinstance(answer.get("usage"), dict) else {}
+    counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    read, written = (count if type(count) is int and 0 <= count < 2**31 else None for count in counts)
+    return read, written
 
 
 class BaseModel:

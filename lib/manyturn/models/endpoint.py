@@ -1,58 +1,37 @@
-"""One OpenAI-compatible server: its key, bounded retries, and what each of its errors means."""
+"""One OpenAI-compatible server, called through the openai package: its key, and whether it is alive."""
 
 import asyncio
-import email.utils
 import json
 import os
-import random
 import re
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import parse_qsl, urlsplit
 
-from manyturn.concurrency import notify
 from manyturn.errors import ModelError
-from manyturn.models.base import Status
+from manyturn.models.base import METER, token_counts
+from manyturn.models.failures import CallFailed, error_in, read_error, retry_after
+from manyturn.models.retries import Retries, stop
 from manyturn.models.settings import PATIENCE, is_remote
-from manyturn.models.transport import NoConnection, NoResponse, Transport
 from manyturn.models.watchdog import NO_ANSWER, Dead, Watchdog
 
 T = TypeVar("T")
 
-FIRST_WAIT = 0.5
-LONGEST_BACKOFF = 16
-LONGEST_WAIT = 120  # a server that asks for more has run out of quota, in effect
-RESUME = "Stored replies are kept: rerun to resume."
 NOBODY_THERE = "Nothing answers there. Is the server up?"
 
-_OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum context length|context (?:size|window)"
-    r"|maximum model length|max_model_len|prompt is too long|input token count.*exceeds",
-    re.I,
-)
-_BLOCKED = re.compile(r"content_filter|invalid_prompt|(?:content|bio|cyber)_policy|prohibited_content", re.I)
-_OUT_OF_QUOTA = re.compile(
-    r"insufficient_quota|credit.balance|(?:spend|usage)_limit_exceeded|API usage limits"
-    r"|per day \([RT]PD\)|PerDay",  # a daily limit comes with the same status as one that lifts in a minute
-    re.I,
-)
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|pass a valid API key", re.I)  # Gemini's is a 400
 # Local servers are given words such as EMPTY for a key. Those are no secret, and a model may say them.
 _PLACEHOLDER = re.compile(r".{,7}|[A-Za-z]{,15}")
 
 
-class CallFailed(Exception):
-    """One call failed, and others may yet succeed."""
+class _Session(NamedTuple):
+    """What belongs to one event loop."""
 
-    def __init__(self, status: Status, message: str, *, retry: bool = False, wait: float = 0) -> None:
-        super().__init__(message)
-        self.status, self.retry, self.wait = status, retry, wait
-
-
-class _Unavailable(CallFailed):
-    """Nobody is served just now. If that lasts through every retry, the run stops."""
+    client: Any
+    retries: Retries
+    watchdog: Watchdog
+    secrets: tuple[str, ...]
 
 
 class Endpoint:
@@ -67,65 +46,88 @@ class Endpoint:
         patience: float = PATIENCE,
         trial: tuple[str, Mapping[str, Any]] | None = None,
         key: str = "",
+        azure: bool = False,
     ) -> None:
         """`trial` is the path and body of a request that can fail only by the server's fault.
 
         `key` is for a server that this process has started. Any other's comes from the environment.
         """
         self.base_url = base_url
-        self.is_openai = urlsplit(base_url).hostname == "api.openai.com"
+        self._is_openai = urlsplit(base_url).hostname == "api.openai.com"
+        self._is_azure = azure or "api-version=" in base_url
         # OpenAI's key goes to OpenAI alone, unless it is asked for by name.
-        self._key_variable = api_key_env or ("OPENAI_API_KEY" if self.is_openai else None)
-        self.has_key = bool(self._key_variable)
+        self._key_variable = api_key_env or ("OPENAI_API_KEY" if self._is_openai else None)
         self._concurrency, self._timeout, self._retries = concurrency, timeout, retries
-        self._sessions: dict[asyncio.AbstractEventLoop, tuple[Any, asyncio.Semaphore]] = {}
         self._patience, self._trial, self._own_key = patience, trial, key
-        self._watchdogs: dict[asyncio.AbstractEventLoop, Watchdog] = {}
+        self._sessions: dict[asyncio.AbstractEventLoop, _Session] = {}
 
     async def call(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
-        """`post`, given up as soon as the server proves to be dead."""
-        loop = asyncio.get_running_loop()
-        if not (watchdog := self._watchdogs.get(loop)):
-            watchdog = self._watchdogs[loop] = Watchdog(self._probe, self._patience)
+        """Post JSON and `parse` the answer. A ValueError, TypeError or LookupError there means garbled."""
+        _, retries, watchdog, _ = self._session()
+
+        async def attempt() -> T:
+            try:
+                return await self._attempt(path, body, parse)
+            except CallFailed as failure:
+                watchdog.failing |= failure.kind in ("passing", "unreachable")
+                raise
+
         try:
-            answer = await watchdog.over(self.post(path, body, parse))
+            answer = await watchdog.over(retries.call(attempt))
         except Dead as dead:
-            raise self._stop(
+            raise stop(
+                self.base_url,
                 f"The server has served no call for {self._patience:g} s. {dead}\n"
-                "If it is only slow, raise the model's patience."
+                "If it is only slow, raise the model's patience.",
             ) from None
         watchdog.answered()
         return answer
 
-    def without_key(self, text: str) -> str:
-        """For a reply, which a careless proxy can fill with the request's headers."""
-        key = self._key()
-        return text if key not in text or _PLACEHOLDER.fullmatch(key) else text.replace(key, "[key]")
-
-    async def post(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
-        """Post JSON and `parse` the answer. A ValueError, TypeError or LookupError there means garbled."""
-        client, slots = self._session()
-        attempt = 0
-        async with slots:
-            while True:
-                try:
-                    return await self._attempt(client, path, body, parse)
-                except CallFailed as failure:
-                    await asyncio.sleep(self._wait_after(failure, attempt))
-                    attempt += 1
-
     async def aclose(self) -> None:
-        if watchdog := self._watchdogs.pop(asyncio.get_running_loop(), None):
-            watchdog.close()
         if session := self._sessions.pop(asyncio.get_running_loop(), None):
-            await session[0].close()
+            session.watchdog.close()
+            await session.client.close()
 
-    def _session(self) -> tuple[Any, asyncio.Semaphore]:
+    def _session(self) -> _Session:
         loop = asyncio.get_running_loop()
         if loop not in self._sessions:
-            client = Transport(self.base_url, self._key() or "none", self._timeout)
-            self._sessions[loop] = client, asyncio.Semaphore(self._concurrency)
+            key, custom = self._key(), _custom_headers()
+            secret = [name for name in custom if re.search("key|auth|token|secret", name, re.I)]
+            self._sessions[loop] = _Session(
+                self._client(key, custom),
+                Retries(self.base_url, self._concurrency, self._retries, self._patience),
+                Watchdog(self._probe, self._patience),
+                tuple(filter(None, [key, *(custom[name].rpartition(" ")[2] for name in secret)])),
+            )
         return self._sessions[loop]
+
+    def _client(self, key: str, custom: Mapping[str, str]) -> Any:
+        import httpx2
+        import openai
+
+        headers: dict[str, Any] = {}
+        if not self._is_openai:  # the package would send what is meant for OpenAI to any host
+            theirs = os.environ.get("OPENAI_API_KEY", "").strip()
+            holding = [name for name, value in custom.items() if theirs not in ("", key) and theirs in value]
+            headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *holding], openai.omit)
+        headers |= {"Authorization": f"Bearer {key or 'none'}"} | ({"api-key": key} if self._is_azure else {})
+        address, _, query = self.base_url.partition("?")
+        return openai.AsyncOpenAI(
+            base_url=address,
+            api_key=key or "none",
+            admin_api_key="",
+            default_headers=headers,
+            default_query=dict(parse_qsl(query)),
+            max_retries=0,
+            # A connection that is never made must time out first, to be told from a slow reply.
+            timeout=httpx2.Timeout(None, connect=min(self._timeout / 2, 30)),
+            http_client=openai.DefaultAioHttpClient(
+                follow_redirects=False,
+                trust_env=is_remote(address),  # a cluster's proxy is no way to this machine's own loopback
+                verify=httpx2.create_ssl_context(),
+                limits=httpx2.Limits(max_connections=self._concurrency + 1),  # one is for the probe
+            ),
+        )
 
     def _key(self) -> str:
         if not self._key_variable:
@@ -140,103 +142,106 @@ class Endpoint:
             )
         return key
 
+    async def _attempt(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
+        status, headers, text = await self._send(path, body)
+        answer: Any = text
+        with suppress(ValueError, RecursionError):
+            answer = json.loads(text)
+        try:
+            if status >= 300 or error_in(answer):
+                raise read_error(status, headers, answer if status >= 300 else error_in(answer), body)
+            try:
+                return parse(answer)
+            except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+                raise CallFailed("passing", f"The answer was garbled: {text[:500]}") from None
+        except CallFailed as failure:
+            billed = isinstance(answer, dict) and (answer.get("usage") or answer.get("choices"))
+            if billed and failure.status == "error" and (meter := METER.get()):
+                meter.discarded(*token_counts(answer))
+            raise
+
+    async def _send(self, path: str, body: Mapping[str, Any] | None) -> tuple[int, Mapping[str, str], str]:
+        """POST the body, or GET if there is none. Returns the status, the headers and the text."""
+        import aiohttp
+        import httpx2
+        import openai
+
+        client = self._session().client
+        try:
+            async with asyncio.timeout(self._timeout):
+                if body is None:
+                    response = await client.get(path, cast_to=httpx2.Response)
+                else:  # the package's own encoder refuses half of a surrogate pair, which a log can hold
+                    content = json.dumps(body).encode()
+                    response = await client.post(path, cast_to=httpx2.Response, content=content)
+        except openai.APIStatusError as error:
+            response = error.response
+        except (openai.APIConnectionError, aiohttp.ClientError, TimeoutError) as error:
+            raise self._broken(error) from None
+        text = response.content.decode("utf-8-sig", errors="replace")
+        return response.status_code, response.headers, self._redact(text, reply=response.is_success)
+
+    def _broken(self, error: BaseException) -> CallFailed:
+        """The package files most faults of a connection under timeouts, so this goes by aiohttp's cause."""
+        import aiohttp
+
+        while error.__cause__ and not isinstance(error, aiohttp.ClientError | TimeoutError):
+            error = error.__cause__
+        match error:
+            case aiohttp.ClientConnectorCertificateError():
+                advice = "If you trust its issuer, name the issuer's certificate in SSL_CERT_FILE."
+                return CallFailed("fatal", f"Its certificate is refused: {error.certificate_error} {advice}")
+            case aiohttp.ClientSSLError():
+                return CallFailed("unreachable", f"TLS fails. Is the address http://? {error.os_error}")
+            case aiohttp.ClientHttpProxyError():
+                return CallFailed("unreachable", f"The proxy answers HTTP {error.status}.")
+            case aiohttp.ClientProxyConnectionError():
+                return CallFailed("unreachable", "The proxy that the environment names does not answer.")
+            case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+                return CallFailed("unreachable", NOBODY_THERE)
+        cause = self._redact(str(error))[:500] or "The request timed out."
+        return CallFailed("passing", f"The connection failed: {cause}")
+
     async def _probe(self, watchdog: Watchdog) -> str:
         """What is wrong with the server, if anything. It goes around the calls that may be stuck."""
-        import aiohttp
+        if watchdog.failing and self._trial:  # the fault may lie with those requests alone
+            with suppress(TimeoutError):  # a busy server keeps this one waiting too
+                async with asyncio.timeout(self._patience / 5):
+                    return await self._fault(*self._trial)
+            if watchdog.unanswered_for > self._timeout:
+                return NO_ANSWER
+        return await self._fault("/models")
 
-        headers = {"Authorization": f"Bearer {self._key() or 'none'}"}
-        async with aiohttp.ClientSession(headers=headers, trust_env=is_remote(self.base_url)) as session:
-            if watchdog.failing and self._trial:  # the fault may lie with those requests alone
-                with suppress(TimeoutError):  # a busy server keeps this one waiting too
-                    async with asyncio.timeout(self._patience / 5):
-                        return await self._fault(session, *self._trial)
-                if watchdog.unanswered_for > self._timeout:
-                    return NO_ANSWER
-            return await self._fault(session, "/models")
-
-    async def _fault(self, session: Any, path: str, body: Mapping[str, Any] | None = None) -> str:
-        import aiohttp
-
-        method, url = "POST" if body else "GET", self.base_url + path
+    async def _fault(self, path: str, body: Mapping[str, Any] | None = None) -> str:
         try:
-            async with session.request(method, url, json=body, allow_redirects=False) as answer:
-                # A server need not have /models: only a gateway's errors there say that it is gone.
-                down = answer.status >= 500 if body else answer.status in (502, 503, 504)
-                if down and not _retry_after(answer.headers):
-                    return f"HTTP {answer.status}: {self._redact(await answer.text(errors='replace'))}"
-                return ""
-        except aiohttp.ClientError:
-            return NOBODY_THERE
+            status, headers, text = await self._send(path, body)
+        except CallFailed as failure:
+            return NO_ANSWER if "timed out" in str(failure) else NOBODY_THERE
+        # A server need not have /models: only a gateway's errors there say that it is gone.
+        down = status >= 500 if body else status in (502, 503, 504)
+        with suppress(ValueError, RecursionError):
+            if body and status < 300 and (error := error_in(json.loads(text))):
+                down = read_error(status, headers, error, body).kind == "passing"
+        return f"HTTP {status}: {text[:500]}" if down and not retry_after(headers) else ""
 
-    async def _attempt(self, client: Any, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
-        try:
-            response = await client.request(path, body)
-        except NoConnection:
-            raise _Unavailable("error", NOBODY_THERE, retry=True) from None
-        except NoResponse as error:
-            message = f"The connection failed: {self._redact(str(error))}"
-            raise CallFailed("error", message, retry=True) from None
-        if response.status_code >= 300:
-            raise self._failure(response)
-        try:
-            return parse(json.loads(response.content))
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            text = self._redact(response.text)
-            raise CallFailed("error", f"The answer was garbled: {text}", retry=True) from None
-
-    def _failure(self, response: Any) -> Exception:
-        code, text = response.status_code, response.text
-        message = f"HTTP {code}: {self._redact(text)}"
-        if code == 402 or _OUT_OF_QUOTA.search(text):
-            return self._stop(f"The quota is used up. {message}")
-        if code == 429:
-            return _Unavailable("error", message, retry=True, wait=_retry_after(response.headers))
-        if code == 413 or _OVERFLOW.search(text):
-            return CallFailed("overflow", message)
-        if _BLOCKED.search(text):
-            return CallFailed("blocked", message)
-        if code in (401, 403) or _BAD_KEY.search(text):
-            return self._stop(f"Name the variable that holds a valid key in api_key_env. {message}")
-        if code in (404, 405) or code < 400:
-            return self._stop(f"Check the model's name, and base_url, which often ends in /v1. {message}")
-        retry = code in (408, 409) or code >= 500
-        return CallFailed("error", message, retry=retry, wait=_retry_after(response.headers))
-
-    def _wait_after(self, failure: CallFailed, attempt: int) -> float:
-        if failure.retry and (watchdog := self._watchdogs.get(asyncio.get_running_loop())):
-            watchdog.failing = True
-        if failure.wait > LONGEST_WAIT:
-            raise self._stop(f"It asks for a wait of {failure.wait:.0f} s. {failure}") from None
-        if not failure.retry or attempt >= self._retries:
-            raise self._stop(str(failure)) if isinstance(failure, _Unavailable) else failure
-        backoff = min(FIRST_WAIT * 2**attempt, LONGEST_BACKOFF) * random.uniform(0.75, 1)
-        if failure.wait >= 10:
-            notify(f"{self.base_url} asks for a wait of {failure.wait:.0f} s.")
-        return max(failure.wait, backoff)
-
-    def _stop(self, cause: str) -> ModelError:
-        return ModelError(f"Stopped at {self.base_url}. {cause}\n{RESUME}")
-
-    def _redact(self, text: str) -> str:
-        """Servers quote the key in their errors, and errors are stored."""
-        key = self._key()
-        return (re.sub("".join(map(_spellings, key)), "[key]", text) if key else text)[:500]
+    def _redact(self, text: str, *, reply: bool = False) -> str:
+        """Servers quote the key in their errors, and a careless proxy fills a reply with the headers."""
+        for secret in self._session().secrets:
+            if not (reply and _PLACEHOLDER.fullmatch(secret)):
+                text = _spellings(secret).sub("[key]", text)
+        return text
 
 
-def _spellings(character: str) -> str:
+def _custom_headers() -> dict[str, str]:
+    """Those that the openai package takes from the environment."""
+    lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"))
+    return {name.strip(): value.strip() for name, colon, value in lines if colon}
+
+
+@lru_cache
+def _spellings(secret: str) -> re.Pattern[str]:
     """A pattern for it as it is, and as JSON or a URL may escape it."""
-    if character.isalnum():
-        return character
-    code = f"{ord(character):02x}"
-    return rf"(?:\\*{re.escape(character)}|(?i:\\+u00{code}|%{code}))"
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """Seconds to wait, from either header; Retry-After is a number or a date."""
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after-ms"]) / 1000
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after"])
-    with suppress(KeyError, ValueError):
-        return email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-    return 0
+    escaped = r"(?:\\*{0}|(?i:\\+u00{1:02x}|%{1:02x}))"
+    pattern = "".join(c if c.isalnum() else escaped.format(re.escape(c), ord(c)) for c in secret)
+    # A stand-in such as "x" is a part of many words, and of the codes that decide what an error means.
+    return re.compile(rf"(?<![\w-]){pattern}(?![\w-])" if _PLACEHOLDER.fullmatch(secret) else pattern)

@@ -1,23 +1,44 @@
 """A chat model behind an OpenAI-compatible server, such as `vllm serve`."""
 
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from manyturn.models.base import Model, Reply, Request, Status
-from manyturn.models.endpoint import CallFailed, Endpoint
+from manyturn.models.base import Model, Reply, Request, Status, token_counts
+from manyturn.models.endpoint import Endpoint
+from manyturn.models.failures import CallFailed
 from manyturn.models.history_loss import PromptLengths, warn_of_ollama
 from manyturn.models.presets import preset_for
-from manyturn.models.reasoning import separate
+from manyturn.models.reasoning import EMPTY, separate, split_parts
+from manyturn.models.reported import warn_of_change
 from manyturn.models.settings import Settings
+from manyturn.records import REPORTED_COLUMNS
 
 # Fields that a reply can do without, and the words by which a server's complaint names them.
 _OPTIONAL = {
-    ("response_format",): ("response_format", "json_schema"),
-    ("logprobs", "top_logprobs"): ("logprobs",),
-    ("seed",): ("seed",),
+    ("response_format",): "response format|json schema",
+    ("logprobs", "top_logprobs"): "logprobs",
+    ("seed",): "seed",
 }
+
+# Finish reasons, in lower case and with letters only. Any other is an error.
+_FINISHES: dict[Status, str] = {
+    "ok": r"stop(ped|sequence|word|stringfound)?|eos(token|found)?|eot|end(turn|ofturn|oftext|ofsequence)?"
+    r"|completed?|finish(ed)?|normal|done|tool(calls?|use)|functioncall",
+    "truncated": r"(model)?length|max(output|new|completion)?tokens|maxlength|repetition"
+    r"|modelcontextwindowexceeded|(maxpredictedtokens|contextlength)reached",
+    "blocked": r"contentfilter.*|refusal.*|safety|recitation|prohibitedcontent|blocklist|spii|sensitive"
+    r"|guardrailintervened|errortoxic",
+}
+_INTERRUPTED = r"abort(ed)?|cancell?ed|(network|server)?error|insufficientsystemresource|timeout"
+
+# Gemini's signatures, DeepSeek's reasoning, and the forms in which OpenRouter and LiteLLM pass them on.
+_WANTED_BACK = (
+    *("extra_content", "thought_signature", "reasoning_content"),
+    *("reasoning_details", "thinking_blocks"),
+)
 
 # The smallest call that any chat model takes. Reasoning models refuse a limit of a token or two.
 TRIAL = Request([{"role": "user", "content": "Hello."}], max_tokens=16)
@@ -35,10 +56,12 @@ class HttpModel:
             api_key_env=settings.key_variable,
             trial=("/chat/completions", self._body(TRIAL)),
             key=key,
+            azure=settings.preset == "azure",
             **settings.model_dump(include={"concurrency", "timeout", "retries", "patience"}),
         )
         self._lengths, self._called = PromptLengths(self.name), False
         self._refused: set[str] = set()
+        self._reported: dict[str, set[str]] = {column: set() for column in REPORTED_COLUMNS}
         # Two servers may give one name to different weights, so the address counts, unless a revision
         # says which weights these are.
         source = {"revision": settings.revision} if settings.revision else {"base_url": settings.base_url}
@@ -55,7 +78,7 @@ class HttpModel:
         while True:
             sent = {key: value for key, value in body.items() if key not in dropped}
             try:
-                reply = await self._endpoint.call("/chat/completions", sent, _parse)
+                reply = await self._endpoint.call("/chat/completions", sent, partial(_parse, sent))
             except CallFailed as failure:
                 if refused := _refused_fields(failure, sent):
                     dropped |= refused
@@ -63,7 +86,8 @@ class HttpModel:
                 return Reply(status=failure.status, error=str(failure), transient=failure.status == "error")
             self._refused |= dropped  # only now is it clear that they were the cause
             self._lengths.note(request.messages, reply.prompt_tokens)
-            return self._without_key(reply) if self._endpoint.has_key else reply
+            self._note_reported(reply)
+            return reply
 
     async def aclose(self) -> None:
         await self._endpoint.aclose()
@@ -89,12 +113,12 @@ class HttpModel:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         return self._preset.adapt(body) | self._settings.extra_body
 
-    def _without_key(self, reply: Reply) -> Reply:
-        clean = self._endpoint.without_key
-        calls = [{part: clean(text) for part, text in call.items()} for call in reply.tool_calls or ()]
-        return replace(
-            reply, text=clean(reply.text), reasoning=clean(reply.reasoning), tool_calls=calls or None
-        )
+    def _note_reported(self, reply: Reply) -> None:
+        """Warns of the first change as it happens, and so of a judge's too, whose replies are no turns."""
+        for column, seen in self._reported.items():
+            if len(seen) < 2 and (value := getattr(reply, column)) and value not in seen:
+                seen.add(value)
+                warn_of_change(self.name, column, seen)
 
 
 async def one_call(model: Model, request: Request = TRIAL) -> Reply:
@@ -106,31 +130,64 @@ async def one_call(model: Model, request: Request = TRIAL) -> Reply:
 
 
 def _refused_fields(failure: CallFailed, sent: Mapping[str, Any]) -> set[str]:
-    if failure.status != "error" or failure.retry:
+    if failure.kind != "refused":
         return set()
-    complaint = str(failure).lower()
-    named = [fields for fields, words in _OPTIONAL.items() if any(word in complaint for word in words)]
+    named = [fields for fields, words in _OPTIONAL.items() if re.search(rf"\b({words})\b", failure.words)]
     return {field for fields in named for field in fields if field in sent}
 
 
-def _parse(answer: Any) -> Reply:
+def _parse(sent: Mapping[str, Any], answer: Any) -> Reply:
     choice = answer["choices"][0]
-    status = _status(choice.get("finish_reason") or "stop")
-    # Gemini leaves the message out of a blocked answer.
-    message = (choice.get("message") or {}) if status == "blocked" else choice["message"]
-    usage = answer.get("usage") or {}
-    return separate(
-        Reply(
-            text=_text(message.get("content")) or _text(message.get("refusal")),
-            reasoning=_text(message.get("reasoning") or message.get("reasoning_content")),
-            status=status,
-            prompt_tokens=_count(usage.get("prompt_tokens")),
-            completion_tokens=_count(usage.get("completion_tokens")),
-            logprobs=[_position(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()]
-            or None,
-            tool_calls=[_tool_call(call) for call in message.get("tool_calls") or ()] or None,
-        )
+    status = _status(choice)
+    # Gemini leaves the message out of an answer that is blocked, or that spent its tokens on thought.
+    message = choice["message"] if status == "ok" else choice.get("message") or {}
+    if not isinstance(content := message.get("content"), str | list | None):
+        raise TypeError("the content is no text")
+    text, thought = split_parts(content)
+    thoughts = _text(message.get("reasoning") or message.get("reasoning_content")), _text(thought)
+    read, written = token_counts(answer)
+    reply = Reply(
+        text=_text(text) or _text(message.get("refusal")),
+        reasoning="\n".join(dict.fromkeys(filter(None, thoughts))),
+        status=status,
+        prompt_tokens=read,
+        completion_tokens=written,
+        logprobs=[_position(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()] or None,
+        tool_calls=[_tool_call(call) for call in _calls_in(message)] or None,
+        reported_model=_name(answer.get("model")),
+        system_fingerprint=_name(answer.get("system_fingerprint")),
+        provider_fields=_provider_fields(message) if sent.get("tools") else None,
     )
+    if (reply := separate(reply)).error == EMPTY and not choice.get("finish_reason"):
+        raise CallFailed("passing", "The answer held neither a reply nor a finish reason.")
+    return reply
+
+
+def _status(choice: Mapping[str, Any]) -> Status:
+    """A gateway may give a plain reason, and keep its provider's more telling one beside it."""
+    reason = choice.get("finish_reason") or "stop"
+    own, native = (
+        re.sub("[^a-z]", "", each.lower()) for each in (reason, choice.get("native_finish_reason") or "")
+    )
+    for status in ("blocked", "truncated", "ok"):
+        if any(re.fullmatch(_FINISHES[status], each) for each in (own, own if status == "ok" else native)):
+            return status
+    if re.fullmatch(_INTERRUPTED, own):
+        raise CallFailed("passing", f"The server gave up on this reply: {reason!r:.80}")
+    raise CallFailed("refused", f"The reply may not be whole, as its finish reason is {reason!r:.80}.")
+
+
+def _calls_in(message: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    older = message.get("function_call")
+    return message.get("tool_calls") or ([{"function": older}] if older else [])
+
+
+def _provider_fields(message: Mapping[str, Any]) -> dict[str, Any] | None:
+    own, *calls = (
+        {name: part[name] for name in _WANTED_BACK if part.get(name) is not None}
+        for part in (message, *_calls_in(message))
+    )
+    return own | ({"tool_calls": calls} if any(calls) else {}) or None
 
 
 def _tool_call(call: Mapping[str, Any]) -> dict[str, str]:
@@ -140,23 +197,13 @@ def _tool_call(call: Mapping[str, Any]) -> dict[str, str]:
     return {key: _text(json.dumps(part) if isinstance(part, dict) else part) for key, part in parts.items()}
 
 
-def _status(finish_reason: str) -> Status:
-    if finish_reason.startswith(("content_filter", "refusal")):
-        return "blocked"
-    if finish_reason in ("abort", "error"):
-        raise ValueError("the server gave up on this reply")
-    return "truncated" if finish_reason in ("length", "model_length", "repetition") else "ok"
-
-
 def _text(content: Any) -> str:
-    if isinstance(content, list):
-        content = "".join(part.get("text") or part.get("refusal") or "" for part in content)
     # JSON can carry half of a surrogate pair, which no file can.
-    return "" if content is None else content.encode(errors="replace").decode()
+    return "".join(split_parts(content)).encode(errors="replace").decode()
 
 
-def _count(tokens: Any) -> int | None:
-    return tokens if type(tokens) is int and 0 <= tokens < 2**31 else None
+def _name(value: Any) -> str:
+    return _text(value)[:200] if isinstance(value, str) else ""
 
 
 def _position(entry: Mapping[str, Any]) -> dict[str, Any]:

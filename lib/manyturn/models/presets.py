@@ -5,7 +5,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-PresetName = Literal["openai", "openai-reasoning", "vllm", "llama-server", "ollama", "gemini", "anthropic"]
+PresetName = Literal[
+    "openai",
+    "openai-reasoning",
+    "vllm",
+    "llama-server",
+    "ollama",
+    "gemini",
+    "anthropic",
+    "azure",
+    "openrouter",
+]
 
 _LOGPROBS = frozenset({"logprobs", "top_logprobs"})
 # These servers fill what a request leaves out from defaults of their own, which no manifest would show.
@@ -15,7 +25,7 @@ _PLAIN_SAMPLING = {"top_p": 1.0, "top_k": 0, "min_p": 0.0}
 @dataclass(frozen=True)
 class Preset:
     base_url: str | None = None
-    api_key_env: str | None = None  # sent to that address alone
+    api_key_env: str | None = None  # sent to that address alone, if there is one
     limit_field: str = "max_tokens"
     left_out: frozenset[str] = frozenset()
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -44,6 +54,14 @@ PRESETS: Mapping[str, Preset] = {
     ),
     "anthropic": Preset(
         "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", left_out=_LOGPROBS | {"seed"}, hottest=1
+    ),
+    "azure": replace(_OPENAI, base_url=None, api_key_env="AZURE_OPENAI_API_KEY"),
+    "openrouter": Preset(
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        # Or it would cut the middle out of a conversation that outgrows a short context.
+        defaults={"plugins": [{"id": "context-compression", "enabled": False}]},
+        hottest=2,
     ),
 }
 

@@ -39,7 +39,7 @@ def _plain_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("should be an address such as http://127.0.0.1:8000/v1.")
-    if parts.username or parts.password or parts.query:
+    if parts.username or parts.password or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
         raise ValueError("holds a login or a query, which would reach the manifest. Use api_key_env.")
     return url.rstrip("/")
 
@@ -199,7 +199,7 @@ class Settings(Params):
         if self.api_key_env or not self.preset:
             return self.api_key_env
         preset = PRESETS[self.preset]
-        return preset.api_key_env if self.base_url == preset.base_url else None
+        return preset.api_key_env if preset.base_url in (None, self.base_url) else None
 
     def decoding(self) -> dict[str, Any]:
         left_out = set(PRESETS[self.preset].left_out) if self.preset else None

@@ -1,12 +1,16 @@
 """A model on Vertex AI, through google-genai. The provider's safety settings are left as they are."""
 
 import os
+import re
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
 from manyturn.errors import ModelError
-from manyturn.models.base import Message, Reply, Request, Status
+from manyturn.models.base import METER, Message, Reply, Request, Status
+from manyturn.models.failures import CallFailed, read_error
 from manyturn.models.reasoning import separate
+from manyturn.models.retries import Retries
 from manyturn.models.settings import Settings, Url, VariableName
 from manyturn.params import Name, Params
 
@@ -82,12 +86,17 @@ class VertexModel:
     def __init__(self, account: Account, endpoint: str, settings: Settings) -> None:
         self.name, self.concurrency = f"{settings.name}-tuned", settings.concurrency
         self.identity = {"name": endpoint, **settings.decoding()}
-        self._account, self._endpoint, self._settings = account, endpoint, settings
+        # A tuned model may be served from a multi-region, and not from where it was tuned.
+        served_from = re.search(r"/locations/([\w-]+)/", endpoint)
+        self._account = account.model_copy(update={"location": served_from[1]} if served_from else {})
+        self._endpoint, self._settings = endpoint, settings
         self._client: Any = None
 
     async def complete(self, request: Request) -> Reply:
         settings = self._settings
-        self._client = self._client or self._account.client(settings.timeout, settings.retries)
+        if not self._client:
+            self._client = self._account.client(settings.timeout)
+            self._retries = Retries("Vertex AI", settings.concurrency, settings.retries, settings.patience)
         system, contents = as_contents(list(request.messages))
         config = {
             "system_instruction": system or None,
@@ -98,14 +107,28 @@ class VertexModel:
             "automatic_function_calling": {"disable": True},
         }
         try:
+            return await self._retries.call(partial(self._attempt, contents, config))
+        except CallFailed as failure:
+            if failure.retry:  # with no watchdog here, a fault that lasts is taken for the service's
+                raise self._account.stop(failure) from None
+            return Reply(status=failure.status, error=str(failure), transient=failure.status == "error")
+
+    async def _attempt(self, contents: list[dict[str, Any]], config: dict[str, Any]) -> Reply:
+        try:
             answer = await self._client.aio.models.generate_content(
                 model=self._endpoint, contents=contents, config=config
             )
         except call_errors() as error:
-            if getattr(error, "code", None) != 400:  # any other fault would meet every call
+            if not isinstance(status := getattr(error, "code", None), int):
+                raise CallFailed("unreachable", self._account.describe(error)) from None
+            failure = read_error(status, {}, getattr(error, "details", ""), [contents, config])
+            if failure.kind == "fatal":
                 raise self._account.stop(error) from None
-            return Reply(status="error", error=self._account.describe(error), transient=True)
-        return _reply(answer)
+            raise CallFailed(failure.kind, self._account.describe(error), wait=failure.wait) from None
+        reply, usage = _reply(answer), answer.usage_metadata
+        if reply.transient and usage and (meter := METER.get()):
+            meter.discarded(usage.prompt_token_count, usage.candidates_token_count)
+        return reply
 
     async def aclose(self) -> None:
         if self._client:
@@ -129,5 +152,7 @@ def _reply(answer: Any) -> Reply:
         error=reason if status in ("blocked", "error") else "",
         prompt_tokens=usage and usage.prompt_token_count,
         completion_tokens=usage and usage.candidates_token_count,
+        transient=status == "error",
+        reported_model=answer.model_version or "",
     )
     return separate(reply)

@@ -5,6 +5,8 @@ import json
 import time
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,7 +15,7 @@ from pydantic import Field
 
 from manyturn import disk
 from manyturn.errors import InputError, ModelError
-from manyturn.models.base import BaseModel, Model, Reply, Request, traits
+from manyturn.models.base import METER, BaseModel, Model, Reply, Request, traits
 from manyturn.params import Count, Params
 from manyturn.paths import private_folder
 from manyturn.workflow.prices import Prices
@@ -44,16 +46,21 @@ class Ledger:
         self._file = folder / "private" / "spending" / f"{uuid.uuid4().hex}.json"
         self._own: dict[str, list[int]] = {}
         self._others = 0, 0.0
-        self._next_sync, self._saved = time.monotonic(), True
+        self._next_sync = time.monotonic()
 
     def charge(self, model: str, read: int, written: int) -> None:
+        """It is on disk before the reply is, so a kill leaves no stored reply uncounted."""
+        if not self._own:
+            with disk.needing_room(self._file):
+                private_folder(self._run)
         before = self._own.get(model, (0, 0))
-        self._own[model], self._saved = [before[0] + read, before[1] + written], False
+        self._own[model] = [before[0] + read, before[1] + written]
+        with disk.replacing(self._file) as partial:
+            partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "tokens": self._own}))
 
     def spent(self) -> tuple[int, float]:
         """The whole run's tokens and cost so far."""
         if (start := time.monotonic()) >= self._next_sync:
-            self.save()
             others = [
                 self._total(_read(file)) for file in self._file.parent.glob("*.json") if file != self._file
             ]
@@ -68,16 +75,7 @@ class Ledger:
         spent = dict(zip(("tokens", "cost"), self.spent(), strict=True))
         return next((key for key, limit in limits.items() if limit and spent[key] >= limit), None)
 
-    def save(self) -> None:
-        if not self._saved:
-            with disk.needing_room(self._file):
-                private_folder(self._run)
-            with disk.replacing(self._file) as partial:
-                partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "tokens": self._own}))
-            self._saved = True
-
     def stop(self, key: str) -> ModelError:
-        self.save()
         tokens, cost = self.spent()
         return ModelError(
             f"The run has reached its cap on {key}: {tokens:,} tokens are spent, at a cost of {cost:,.2f}. "
@@ -87,6 +85,29 @@ class Ledger:
     def _total(self, tokens: Mapping[str, list[int]]) -> tuple[int, float]:
         costs = (price.of(*pair) for model, pair in tokens.items() if (price := self._prices.find(model)))
         return sum(map(sum, tokens.values())), sum(costs)
+
+
+class _Reached(Exception):
+    """The cap allows no further try."""
+
+
+@dataclass(frozen=True)
+class _Meter:
+    """One call's share of the ledger."""
+
+    ledger: Ledger
+    model: str
+    request: Request
+
+    def check(self) -> None:
+        if self.ledger.reached():
+            raise _Reached
+
+    def discarded(self, read: int | None, written: int | None) -> None:
+        self.charge(Reply(prompt_tokens=read, completion_tokens=written))
+
+    def charge(self, reply: Reply) -> None:
+        self.ledger.charge(self.model, *_usage(self.request, reply))
 
 
 class Capped(BaseModel):
@@ -103,25 +124,28 @@ class Capped(BaseModel):
 
     async def complete(self, request: Request) -> Reply:
         ledger = self._ledger
-        if key := ledger.reached():
-            # Raising cancels the calls in flight, which are paid for. So they land in the store first.
-            while ledger.in_flight:
-                await asyncio.sleep(0.05)
-            raise ledger.stop(key)
-        ledger.in_flight += 1
+        while not (key := ledger.reached()):
+            with suppress(_Reached):
+                return await self._metered(request)
+        # Raising cancels the calls in flight, which are paid for. So they land in the store first.
+        while ledger.in_flight:
+            await asyncio.sleep(0.05)
+        raise ledger.stop(key)
+
+    async def _metered(self, request: Request) -> Reply:
+        outer = METER.set(meter := _Meter(self._ledger, self._billed_as, request))
+        self._ledger.in_flight += 1
         try:
             reply = await self._model.complete(request)
         finally:
-            ledger.in_flight -= 1
+            self._ledger.in_flight -= 1
+            METER.reset(outer)
         if not reply.transient:
-            ledger.charge(self._billed_as, *_usage(request, reply))
+            meter.charge(reply)
         return reply
 
     async def aclose(self) -> None:
-        try:
-            self._ledger.save()
-        finally:
-            await self._model.aclose()
+        await self._model.aclose()
 
 
 def _usage(request: Request, reply: Reply) -> tuple[int, int]:

@@ -10,15 +10,17 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 from filelock import FileLock
 
 from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.finetune import Tuning
 from manyturn.hashing import file_hash
+from manyturn.models.reported import reported_models, warn_of_changes
 from manyturn.old_names import old_names
 from manyturn.paths import private_folder
-from manyturn.records import PRIVATE_COLUMNS, read_records, write_records
+from manyturn.records import PRIVATE_COLUMNS, REPORTED_COLUMNS, read_records, write_records
 from manyturn.workflow.design import Training
 from manyturn.workflow.gather import Counts, common_columns, write_joined
 from manyturn.workflow.run import hash_input
@@ -91,6 +93,7 @@ def _describe(study: Study, counts: Counts) -> dict[str, Any]:
             "design": study.design.model_dump(mode="json"),
         },
         "models": {key: dict(run.model(key).identity) for key in models},
+        **({"reported": reported} if (reported := _reported(study)) else {}),
         "adapters": {name: asdict(t.adapter()) for name, t in tunings.items() if t.record.exists()},
         "judges": {name: {"context": judge.context, **judge.identity} for name, judge in judges.items()},
         "inputs": [{"file": file, "sha256": hash_input(file)} for file in uses.files],
@@ -99,6 +102,21 @@ def _describe(study: Study, counts: Counts) -> dict[str, Any]:
         "counts": counts.by_status(),
         "labels_sha256": file_hash(study.folder / "labels.parquet"),
     }
+
+
+def _reported(study: Study) -> list[dict[str, Any]]:
+    """What servers said had answered, by arm. Only here are an arm's shards seen together."""
+    found, keys = [], ["model", *REPORTED_COLUMNS]
+    for cell in study.cells:
+        counted = []
+        for file in filter(Path.exists, map(study.turns_file, cell.parts(study.run.params.shard_size))):
+            if len(columns := [name for name in pq.read_schema(file).names if name in keys]) > 1:
+                counted.append(reported_models(pd.read_parquet(file, columns=columns)))
+        if counted:
+            whole = pd.concat(counted).groupby(keys, as_index=False).sum()
+            warn_of_changes(whole, cell.name)
+            found += [{"arm": cell.name, **row} for row in whole.to_dict("records")]
+    return found
 
 
 def _public(labels: pd.DataFrame) -> pd.DataFrame:

@@ -10,8 +10,9 @@ from manyturn import concurrency
 from manyturn.errors import InputError, ModelError
 from manyturn.hashing import digest
 from manyturn.models import HttpModel, ServedModel, Settings, stop_servers
-from manyturn.models.endpoint import RESUME, CallFailed
+from manyturn.models.failures import CallFailed
 from manyturn.models.http import one_call
+from manyturn.models.retries import RESUME, RateLimited
 from manyturn.models.serving.vllm import find_program
 from manyturn.models.settings import PING_RETRIES
 from manyturn.paths import private_folder
@@ -105,6 +106,8 @@ async def _try(run: Run, place: str, *, start: bool = False) -> Finding:
         if section == "judges":
             return Finding(place, True, await run.params.judges[key].ping())
         return Finding(place, True, await _try_model(run.settings(key), start))
+    except RateLimited:  # a greeting is not worth the wait, and the run itself will be paced
+        return Finding(place, True, "The server is there, and at its rate limit just now.")
     except (CallFailed, InputError, ModelError) as error:
         return Finding(place, False, str(error).removesuffix(RESUME).strip())
 

@@ -13,7 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 from manyturn.errors import ModelError
-from manyturn.models.endpoint import RESUME
+from manyturn.models.retries import RESUME
 from manyturn.models.serving import keeper
 
 HOST = "127.0.0.1"

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any
 
 from manyturn.engine import KICKOFF
@@ -103,16 +104,18 @@ class Agent:
     def _act_natively(self, reply: Reply) -> tuple[str, list[Action]]:
         calls: list[dict[str, Any]] = []
         actions, pages = [], []
-        for call in reply.tool_calls or ():
+        fields = dict(reply.provider_fields or {})
+        signatures = chain(fields.pop("tool_calls", ()), repeat({}))
+        for call, signature in zip(reply.tool_calls or (), signatures, strict=False):
             written = f"{call['name']}({call['arguments']})"
             actions.append(action := self._crm.call(written, call["name"], _json(call["arguments"] or "{}")))
             # Servers parse the history's calls, and would refuse the next request over a malformed one.
             function = {"name": call["name"], "arguments": json.dumps(action.arguments)}
             id = call["id"] or f"call{len(self._history):03}{len(calls):02}"
-            calls.append({"id": id, "type": "function", "function": function})
+            calls.append({"id": id, "type": "function", "function": function, **signature})
             pages.append({"role": "tool", "tool_call_id": id, "content": action.result})
         said = {"content": reply.text or None, "tool_calls": calls} if calls else {"content": reply.text}
-        self._history += [{"role": "assistant", **said}, *pages]
+        self._history += [{"role": "assistant", **said, **fields}, *pages]
         return reply.text, actions
 
 
@@ -164,4 +167,5 @@ def _joined(replies: list[Reply], words: list[str], *, acted: bool) -> Reply:
         prompt_tokens=sum(reply.prompt_tokens or 0 for reply in replies),
         completion_tokens=sum(reply.completion_tokens or 0 for reply in replies),
         tool_calls=None,
+        provider_fields=None,
     )

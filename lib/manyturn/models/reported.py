@@ -1,0 +1,30 @@
+"""What servers say has answered. Weights can change under one name in the middle of a run."""
+
+import warnings
+from collections.abc import Iterable
+
+import pandas as pd
+
+from manyturn.records import REPORTED_COLUMNS
+
+
+def reported_models(turns: pd.DataFrame) -> pd.DataFrame:
+    """How many `turns` each model, reported model and system fingerprint gave."""
+    keys = ["model", *REPORTED_COLUMNS]
+    reported = turns.reindex(columns=keys).dropna(subset=list(REPORTED_COLUMNS), how="all")
+    return reported.astype("str").fillna("").groupby(keys).size().reset_index(name="turns")
+
+
+def warn_of_changes(reported: pd.DataFrame, place: str = "") -> None:
+    for model, rows in reported.groupby("model"):
+        for column in REPORTED_COLUMNS:
+            warn_of_change(f"{model}{place and ' in '}{place}", column, rows[column])
+
+
+def warn_of_change(model: str, column: str, values: Iterable[str]) -> None:
+    if len(distinct := sorted(set(values) - {""})) > 1:
+        warnings.warn(
+            f"The server of {model} has reported more than one {column.removeprefix('reported_')}: "
+            f"{', '.join(distinct[:5])}. Its replies may come from different weights or settings.",
+            stacklevel=1,
+        )

@@ -1,0 +1,146 @@
+"""Trying a call again, and keeping all calls to one server to the pace that its rate limit allows."""
+
+import asyncio
+import math
+import random
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from manyturn.concurrency import notify
+from manyturn.errors import ModelError
+from manyturn.models.base import METER
+from manyturn.models.failures import CallFailed
+
+T = TypeVar("T")
+
+FIRST_WAIT = 0.5
+LONGEST_BACKOFF = 16
+LONGEST_WAIT = 120  # a server that asks for more has run out of quota, in effect
+RESUME = "Stored replies are kept: rerun to resume."
+
+
+class RateLimited(ModelError):
+    """The server is there, and has refused every call for too long."""
+
+
+def stop(place: str, cause: object, error: type[ModelError] = ModelError) -> ModelError:
+    return error(f"Stopped at {place}. {cause}\n{RESUME}")
+
+
+class Pace:
+    """The gap between the starts of calls. It is nothing until a rate limit is met.
+
+    Each refusal widens it and each answer narrows it, by steps that balance just above the limit.
+    """
+
+    FIRST_GAP = 0.02  # seconds
+    WIDER, NARROWER = 0.08, 0.004
+    LONGEST_RUN = 8  # more refusals in a row mean that a window has closed, and say no more about the pace
+    MEMORY = 60  # seconds
+
+    def __init__(self) -> None:
+        self.gap = 0.0
+        self._now = asyncio.get_running_loop().time
+        self._queue = asyncio.Lock()
+        self._due = self._limited_since = self._answered_at = self._recent = 0.0
+        self._refusals = self._answers = 0  # in a row
+
+    async def turn(self) -> bool:
+        """Wait until a call may start. Returns whether calls are being paced."""
+        if not self.gap:
+            return False
+        async with self._queue:
+            await asyncio.sleep(max(0, self._due - self._now()))
+            # Counted from when it was due, so that the timer's lateness does not add up.
+            self._due = max(self._due, self._now() - self.gap / 2) + self.gap
+        return True
+
+    def answered(self, paced: bool) -> None:
+        self._refusals = 0
+        if paced:
+            self._recent, self._answered_at = self._recent_answers() + 1, self._now()
+            self._answers += 1
+            if self._due > self._now():  # the longer all goes well, the likelier that the limit is far off
+                self.gap /= 1 + min(self.NARROWER * (1 + (self._answers / 20) ** 2), self.WIDER)
+
+    def refused(self, paced: bool) -> None:
+        if not self.gap:
+            self.gap, self._limited_since = self.FIRST_GAP, self._now()
+        elif paced and self._refusals < self.LONGEST_RUN:
+            self._refusals, self._answers = self._refusals + 1, 0
+            # Never far below the rate that it has in fact been serving: some refusals come at any pace.
+            span = -self.MEMORY * math.expm1((self._limited_since - self._now()) / self.MEMORY)
+            widest = 1.2 * (span + FIRST_WAIT) / max(self._recent_answers(), 1)
+            self.gap = max(self.gap, min(self.gap * (1 + self.WIDER), widest))
+
+    def _recent_answers(self) -> float:
+        return self._recent * math.exp((self._answered_at - self._now()) / self.MEMORY)
+
+
+class Retries:
+    """The calls to one server on one event loop. One that waits keeps its slot, so fewer are in flight."""
+
+    def __init__(self, place: str, concurrency: int, retries: int, patience: float) -> None:
+        self._place, self._retries, self._patience = place, retries, patience
+        self._slots, self._pace = asyncio.Semaphore(concurrency), Pace()
+        self._now = asyncio.get_running_loop().time
+        self._in_flight: list[float] = []  # when each began
+        self._answered_at = self._notified_at = -math.inf
+
+    async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """The result of `attempt`. `CallFailed` is this call's last failure; `ModelError` stops the run."""
+        faults = refusals = 0
+        async with self._slots:
+            refused_since = self._now()
+            while True:
+                try:
+                    return await self._try(attempt)
+                except CallFailed as error:
+                    failure = error
+                if failure.kind == "fatal":
+                    raise stop(self._place, failure)
+                if failure.retry and failure.wait > LONGEST_WAIT:
+                    raise stop(self._place, f"It asks for a wait of {failure.wait:.0f} s. {failure}")
+                if failure.kind == "limited":
+                    if not refusals or self._answered_at > refused_since:
+                        refusals, refused_since = 0, self._now()
+                    if (refusals := refusals + 1) > self._retries and self._is_shut(refused_since):
+                        raise stop(self._place, f"It refuses every call. {failure}", RateLimited)
+                elif not failure.retry or (faults := faults + 1) > self._retries:
+                    raise stop(self._place, failure) if failure.kind == "unreachable" else failure
+                await self._wait(failure, refusals if failure.kind == "limited" else faults)
+
+    async def _try(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        paced = await self._pace.turn()
+        if meter := METER.get():
+            meter.check()
+        self._in_flight.append(began := self._now())
+        try:
+            result = await attempt()
+        except CallFailed as failure:
+            if failure.kind == "limited":
+                self._pace.refused(paced)
+            elif failure.status != "error":
+                self._answered(paced)
+            raise
+        finally:
+            self._in_flight.remove(began)
+        self._answered(paced)
+        return result
+
+    def _answered(self, paced: bool) -> None:
+        self._answered_at = self._now()
+        self._pace.answered(paced)
+
+    def _is_shut(self, since: float) -> bool:
+        """Not while it works on an earlier call, or within a limit's usual minute of its last answer."""
+        if self._in_flight and self._in_flight[0] < max(since, self._now() - FIRST_WAIT * 2):
+            return False
+        return self._now() > self._answered_at + 1.5 * self._patience
+
+    async def _wait(self, failure: CallFailed, tries: int) -> None:
+        if failure.wait >= 10 and self._now() > self._notified_at + 10:
+            self._notified_at = self._now()
+            notify(f"{self._place} asks for a wait of {failure.wait:.0f} s.")
+        backoff = min(FIRST_WAIT * 2 ** min(tries - 1, 20), LONGEST_BACKOFF) * random.uniform(0.75, 1)
+        await asyncio.sleep(max(failure.wait, backoff))
