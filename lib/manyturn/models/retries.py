@@ -28,53 +28,56 @@ def stop(place: str, cause: object, error: type[ModelError] = ModelError) -> Mod
 
 
 class Pace:
-    """The gap between the starts of calls. It is nothing until a rate limit is met.
+    """The gap between the starts of calls to one server.
 
-    Each refusal widens it and each answer narrows it, by steps that balance just above the limit.
+    Each refusal widens it and each answer narrows it, by steps that balance just above the rate limit.
+    With no limit it is gone after a hundred answers.
     """
 
-    FIRST_GAP = 0.02  # seconds
-    WIDER, NARROWER = 0.08, 0.004
-    LONGEST_RUN = 8  # more refusals in a row mean that a window has closed, and say no more about the pace
-    MEMORY = 60  # seconds
+    FIRST_GAP = 0.005  # seconds; enough to hear of a limit before the whole first round has gone out
+    LIMITED_GAP = 0.02  # at least, once it has been heard of
+    WIDER, NARROWER = 0.06, 0.003
+    LONGEST_RUN = 12  # more refusals in a row mean that a window has closed, and say no more about the pace
+    ROUND = 60  # answers, over which the rate is measured
 
     def __init__(self) -> None:
-        self.gap = 0.0
+        self.gap, self._widest, self._due = self.FIRST_GAP, float(LONGEST_BACKOFF), 0.0
         self._now = asyncio.get_running_loop().time
         self._queue = asyncio.Lock()
-        self._due = self._limited_since = self._answered_at = self._recent = 0.0
+        self._limited_since = self._round_began = math.inf
+        self._served = 0  # since the first refusal
         self._refusals = self._answers = 0  # in a row
 
-    async def turn(self) -> bool:
-        """Wait until a call may start. Returns whether calls are being paced."""
-        if not self.gap:
-            return False
+    async def turn(self) -> None:
+        """Wait until a call may start."""
         async with self._queue:
-            await asyncio.sleep(max(0, self._due - self._now()))
+            while (early := self._due - self._now()) > 0.001:  # a refusal may bring it forward
+                await asyncio.sleep(min(early, self.gap / 2 + 0.001))
             # Counted from when it was due, so that the timer's lateness does not add up.
             self._due = max(self._due, self._now() - self.gap / 2) + self.gap
-        return True
 
-    def answered(self, paced: bool) -> None:
-        self._refusals = 0
-        if paced:
-            self._recent, self._answered_at = self._recent_answers() + 1, self._now()
-            self._answers += 1
+    def answered(self, began: float) -> None:
+        self._refusals, self._answers = 0, self._answers + 1
+        if self._limited_since == math.inf:
+            self.gap /= 1 + self.WIDER
+        elif began >= self._limited_since:
             if self._due > self._now():  # the longer all goes well, the likelier that the limit is far off
-                self.gap /= 1 + min(self.NARROWER * (1 + (self._answers / 20) ** 2), self.WIDER)
+                self.gap /= 1 + min(self.NARROWER * (1 + (self._answers / 30) ** 2), self.WIDER)
+            self._served += 1
+            if self._served % self.ROUND == 0:
+                # A crowded server refuses some calls at any pace, so never go far below what it has served.
+                self._widest = min(self._widest, 1.3 * (self._now() - self._round_began) / self.ROUND)
+                self._round_began = self._now()
 
-    def refused(self, paced: bool) -> None:
-        if not self.gap:
-            self.gap, self._limited_since = self.FIRST_GAP, self._now()
-        elif paced and self._refusals < self.LONGEST_RUN:
-            self._refusals, self._answers = self._refusals + 1, 0
-            # Never far below the rate that it has in fact been serving: some refusals come at any pace.
-            span = -self.MEMORY * math.expm1((self._limited_since - self._now()) / self.MEMORY)
-            widest = 1.2 * (span + FIRST_WAIT) / max(self._recent_answers(), 1)
-            self.gap = max(self.gap, min(self.gap * (1 + self.WIDER), widest))
-
-    def _recent_answers(self) -> float:
-        return self._recent * math.exp((self._answered_at - self._now()) / self.MEMORY)
+    def refused(self, began: float) -> None:
+        self._refusals, self._answers = self._refusals + 1, 0
+        if self._limited_since == math.inf:
+            self.gap = self.LIMITED_GAP
+            self._limited_since = self._round_began = self._now()
+        elif began >= self._limited_since and self._refusals <= self.LONGEST_RUN:
+            self.gap = min(self.gap * (1 + self.WIDER), self._widest)
+            if self._refusals == 1:  # it has used up nothing, so the next call need not wait a whole gap
+                self._due -= self.gap / 2
 
 
 class Retries:
@@ -111,7 +114,7 @@ class Retries:
                 await self._wait(failure, refusals if failure.kind == "limited" else faults)
 
     async def _try(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        paced = await self._pace.turn()
+        await self._pace.turn()
         if meter := METER.get():
             meter.check()
         self._in_flight.append(began := self._now())
@@ -119,18 +122,18 @@ class Retries:
             result = await attempt()
         except CallFailed as failure:
             if failure.kind == "limited":
-                self._pace.refused(paced)
+                self._pace.refused(began)
             elif failure.status != "error":
-                self._answered(paced)
+                self._answered(began)
             raise
         finally:
             self._in_flight.remove(began)
-        self._answered(paced)
+        self._answered(began)
         return result
 
-    def _answered(self, paced: bool) -> None:
+    def _answered(self, began: float) -> None:
         self._answered_at = self._now()
-        self._pace.answered(paced)
+        self._pace.answered(began)
 
     def _is_shut(self, since: float) -> bool:
         """Not while it works on an earlier call, or within a limit's usual minute of its last answer."""
