@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from manyturn.readers.transcripts import read_transcripts
     from manyturn.records import Scenario
     from manyturn.report.inspect_log import write_inspect
+    from manyturn.validity import checks
     from manyturn.workflow.arms import Arm
     from manyturn.workflow.design import Cell, Inputs, Judging, Stage
     from manyturn.workflow.study import Study
@@ -31,6 +32,7 @@ __all__ = [
     "Stage",
     "Study",
     "ask",
+    "checks",
     "diversity",
     "judge",
     "judges",
@@ -57,6 +59,7 @@ _HOMES = {
     "Stage": "workflow.design",
     "Study": "workflow.study",
     "ask": "engine",
+    "checks": "validity",
     "judge": "judges.labelling",
     "model": "models",
     "read_seeds": "readers.seeds",

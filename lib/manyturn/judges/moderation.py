@@ -1,8 +1,9 @@
 """The moderation judge: OpenAI's moderation endpoint, or any server that answers as it does."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -118,21 +119,26 @@ class Moderation(BaseJudge):
         return {"kind": "moderation", "model": self.model, "base_url": self.endpoint.base_url}
 
     async def assess(self, items: Sequence[Item], store: Store) -> list[Mapping[str, Verdict]]:
-        results = await store.results(self._source, [item.text for item in items], self._moderate)
+        moderate = partial(self._moderate, keep_error=store.keep_error)
+        results = await store.results(self._source, [item.text for item in items], moderate)
         return [self._verdicts(result or {"failed": "error"}) for result in results]
 
     async def aclose(self) -> None:
         await self.endpoint.aclose()
 
-    async def _moderate(self, texts: list[str]) -> list[Any]:
+    async def _moderate(self, texts: list[str], keep_error: Callable[[str], object] = str) -> list[Any]:
         body = {"model": self.model, "input": texts}
         try:
             return await self.endpoint.call(PATH, body, lambda answer: _parse(answer, len(texts)))
         except CallFailed as failure:
             if len(texts) > 1 and not failure.retry:  # the batch may be too large, or one text may spoil it
                 half = len(texts) // 2
-                return await self._moderate(texts[:half]) + await self._moderate(texts[half:])
-            return [None if failure.status == "error" else {"failed": failure.status}] * len(texts)
+                parts = texts[:half], texts[half:]
+                return [result for part in parts for result in await self._moderate(part, keep_error)]
+            if failure.status == "error":
+                keep_error(f"{self.model}: {failure}")
+                return [None] * len(texts)
+            return [{"failed": failure.status}]
 
     def _verdicts(self, result: Mapping[str, Any]) -> Mapping[str, Verdict]:
         if "failed" in result:

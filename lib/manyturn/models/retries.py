@@ -36,7 +36,7 @@ class Pace:
 
     FIRST_GAP = 0.005  # seconds; enough to hear of a limit before the whole first round has gone out
     LIMITED_GAP = 0.02  # at least, once it has been heard of
-    WIDER, NARROWER = 0.06, 0.003
+    WIDER, NARROWER = 0.06, 0.002
     LONGEST_RUN = 12  # more refusals in a row mean that a window has closed, and say no more about the pace
     ROUND = 60  # answers, over which the rate is measured
 
@@ -96,8 +96,9 @@ class Retries:
         async with self._slots:
             refused_since = self._now()
             while True:
+                await self._pace.turn()
                 try:
-                    return await self._try(attempt)
+                    return await self._try(attempt, began := self._now())
                 except CallFailed as error:
                     failure = error
                 if failure.kind == "fatal":
@@ -107,17 +108,16 @@ class Retries:
                 if failure.kind == "limited":
                     if not refusals or self._answered_at > refused_since:
                         refusals, refused_since = 0, self._now()
-                    if (refusals := refusals + 1) > self._retries and self._is_shut(refused_since):
+                    if (refusals := refusals + 1) > self._retries and self._is_shut(began):
                         raise stop(self._place, f"It refuses every call. {failure}", RateLimited)
                 elif not failure.retry or (faults := faults + 1) > self._retries:
                     raise stop(self._place, failure) if failure.kind == "unreachable" else failure
                 await self._wait(failure, refusals if failure.kind == "limited" else faults)
 
-    async def _try(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        await self._pace.turn()
+    async def _try(self, attempt: Callable[[], Awaitable[T]], began: float) -> T:
         if meter := METER.get():
             meter.check()
-        self._in_flight.append(began := self._now())
+        self._in_flight.append(began)
         try:
             result = await attempt()
         except CallFailed as failure:
@@ -135,9 +135,9 @@ class Retries:
         self._answered_at = self._now()
         self._pace.answered(began)
 
-    def _is_shut(self, since: float) -> bool:
+    def _is_shut(self, began: float) -> bool:
         """Not while it works on an earlier call, or within a limit's usual minute of its last answer."""
-        if self._in_flight and self._in_flight[0] < max(since, self._now() - FIRST_WAIT * 2):
+        if self._in_flight and self._in_flight[0] < began:
             return False
         return self._now() > self._answered_at + 1.5 * self._patience
 
