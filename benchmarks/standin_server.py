@@ -36,7 +36,7 @@ def serve(fastest: float, slowest: float, slots: int = 64, words: int = 100, lim
 
 
 def usage(url: str) -> dict[str, float]:
-    """Since the last look: `calls`, those `refused`, their span in `seconds`, and the share of slots `busy`."""
+    """Since the last look: `calls`, their span in `seconds`, those `refused`, and the slots `busy`."""
     with build_opener(ProxyHandler({})).open(f"{url}/usage") as response:
         return json.load(response)
 

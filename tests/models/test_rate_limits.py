@@ -1,6 +1,7 @@
 """The pace of calls against limits of each usual kind, on a clock that jumps in place of waiting."""
 
 import asyncio
+import math
 import random
 import selectors
 from collections import deque
@@ -77,3 +78,38 @@ def run(limit, calls, *, hint=lambda wait: 0, latency=0.2, concurrency=32, retri
     with asyncio.Runner(loop_factory=Loop) as runner:
         runner.run(all_calls())
     return max(taken), len(refused) / calls
+
+
+@pytest.mark.parametrize("hint", [lambda wait: 0, math.ceil], ids=["no delay given", "whole seconds"])
+@pytest.mark.parametrize(("kind", "shape"), [(bucket, (20, 20)), (window, (20, 1)), (window, (20, 1, True))])
+def test_most_of_a_limit_is_reached_with_few_refusals(kind, shape, hint):
+    seconds, refusals = run(kind(*shape), 600, hint=hint, concurrency=64)
+    assert 600 / seconds >= 0.9 * 20
+    assert refusals <= 0.2
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "least", "options"),
+    [
+        (bucket, (1, 1), 99, {"retries": 0}),
+        (bucket, (1, 1), 99, {"latency": 100, "concurrency": 100}),
+        (window, (33, 60), 180, {}),
+    ],
+    ids=["a call a second", "with slow replies", "a minute's window"],
+)
+def test_a_tight_limit_slows_the_run_and_does_not_stop_it(kind, shape, least, options):
+    seconds, _ = run(kind(*shape), 100, **options)
+    assert least <= seconds < 1.3 * least
+
+
+def test_refusals_that_come_at_any_pace_do_not_slow_the_run_for_ever():
+    first, whole = (run(lambda now: random.random() < 0.3, calls)[0] for calls in (200, 1000))
+    assert whole < 6 * first < 6 * 200 / 5
+
+
+@pytest.mark.parametrize(("served", "within"), [(0, 30), (10, 90)])
+def test_a_server_that_refuses_every_call_stops_the_run(served, within):
+    times = []
+    with pytest.raises(mt.ModelError, match=r"refuses every call.*Slow down"):
+        run(lambda now: times.append(now) or len(times) > served, 100)
+    assert times[-1] < within
