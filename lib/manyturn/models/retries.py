@@ -36,7 +36,7 @@ class Pace:
 
     FIRST_GAP = 0.005  # seconds; enough to hear of a limit before the whole first round has gone out
     LIMITED_GAP = 0.02  # at least, once it has been heard of
-    WIDER, NARROWER = 0.06, 0.002
+    WIDER, NARROWER = 0.06, 0.003
     LONGEST_RUN = 12  # more refusals in a row mean that a window has closed, and say no more about the pace
     ROUND = 60  # answers, over which the rate is measured
 
@@ -57,10 +57,10 @@ class Pace:
             self._due = max(self._due, self._now() - self.gap / 2) + self.gap
 
     def answered(self, began: float) -> None:
-        self._refusals, self._answers = 0, self._answers + 1
         if self._limited_since == math.inf:
             self.gap /= 1 + self.WIDER
         elif began >= self._limited_since:
+            self._refusals, self._answers = 0, self._answers + 1
             if self._due > self._now():  # the longer all goes well, the likelier that the limit is far off
                 self.gap /= 1 + min(self.NARROWER * (1 + (self._answers / 30) ** 2), self.WIDER)
             self._served += 1
