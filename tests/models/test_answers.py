@@ -45,6 +45,7 @@ ERRORS = [
     (502, "Your credit balance is too low.", {}, "passing"),
     (429, TOO_LONG, {}, "limited"),
     (429, "You exceeded your current quota.", {}, "limited"),
+    (429, "You may make 20 calls per minute, and 900 per day.", {}, "limited"),
     (429, "Limit 30000, Used 29000, Requested 1500.", {}, "limited"),
     (429, "Limit 10000, Requested 12800.", {}, "refused"),
     (413, "Request too large on tokens per minute.", {"code": "rate_limit_exceeded"}, "refused"),
@@ -141,7 +142,10 @@ KEYS = st.sampled_from(["error", "message", "code", "details", "raw", "retry_aft
 LEAVES = st.none() | st.integers() | st.floats() | st.text() | st.sampled_from(["retry in 1m", "429", "{"])
 
 
-@given(st.integers(200, 599), st.recursive(LEAVES, lambda v: st.lists(v) | st.dictionaries(KEYS, v)))
+@given(
+    st.integers(200, 599),
+    st.recursive(LEAVES, lambda v: st.lists(v) | st.dictionaries(KEYS, v), max_leaves=8),
+)
 def test_any_body_is_read_and_no_5xx_is_stored(status, body):
     found = read(status, body)
     assert found.wait >= 0

@@ -136,7 +136,7 @@ def _meaning(status: int | None, said: "_Complaint") -> tuple[Kind, str]:
     if status and (status < 400 or status in (404, 405, 410) or said.has_code(_STATUS_OF_CODE[404])):
         return "fatal", ADDRESS
     if status == 429 or said.has_code(_STATUS_OF_CODE[429]):
-        if said.says(_QUOTA_WORDS + _DAILY_WORDS):
+        if said.says(_QUOTA_WORDS) or (said.says(_DAILY_WORDS) and not said.says([r"per ?min"])):
             return "fatal", QUOTA
         if status == 413 or said.exceeds_the_whole_limit():
             return "refused", "The request alone is over the account's rate limit, so no wait helps."
