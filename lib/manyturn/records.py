@@ -41,7 +41,7 @@ SAFEGUARD_COLUMNS = {
     "ended": "boolean",
 }
 # Only where a server says what has answered. The manifest sums them up, and labels leave them out.
-REPORTED_COLUMNS = ("reported_model", "system_fingerprint")
+REPORTED_COLUMNS = ("reported_model", "reported_fingerprint")
 # Only where a model has called a tool.
 TOOL_COLUMNS = {"tool_text": "str", "tool_calls": "Int64", "ended_at_tool": "boolean"}
 VERDICT_COLUMNS = {

@@ -266,13 +266,13 @@ def test_a_change_of_model_between_stored_replies_and_new_ones_is_warned_of(tmp_
         with pytest.warns(UserWarning, match="more than one model: new, old") as warned:
             turns = mt.ask(mt.model("bot", server.url), {"a": "Hi.", "b": "Hi."}, store=tmp_path)
     assert sum("more than one" in str(warning.message) for warning in warned) == 1
-    assert turns[["reported_model", "system_fingerprint"]].values.tolist() == [["old", "fp"], ["new", "fp"]]
+    assert turns[["reported_model", "reported_fingerprint"]].values.tolist() == [["old", "fp"], ["new", "fp"]]
 
 
 def test_a_change_of_a_judges_fingerprint_is_warned_of():
     with StandIn(lambda request: served_by("guard", f"fp{len(server.requests)}")) as server:
         turns = mt.ask(mt.model(lambda messages: messages[0]["content"], revision="1"), {"a": "A", "b": "B"})
-        with pytest.warns(UserWarning, match="more than one system_fingerprint"):
+        with pytest.warns(UserWarning, match="more than one fingerprint"):
             mt.judge(turns, mt.judges.guard(mt.model("guard", server.url, concurrency=1)))
 
 

@@ -37,7 +37,7 @@ class Reply:
     safeguard: Mapping[str, Any] | None = None  # what a safeguard did, as columns of the turn
     traceback: str = ""  # of the exception, if a user's function raised one
     reported_model: str = ""  # as the server's answer names it
-    system_fingerprint: str = ""
+    reported_fingerprint: str = ""  # its system_fingerprint
     # What the provider wants back with this message in a conversation with tools, such as signatures.
     # Its "tool_calls" holds those of each call, in order.
     provider_fields: Mapping[str, Any] | None = None

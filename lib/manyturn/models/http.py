@@ -155,7 +155,7 @@ def _parse(sent: Mapping[str, Any], answer: Any) -> Reply:
         logprobs=[_position(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()] or None,
         tool_calls=[_tool_call(call) for call in _calls_in(message)] or None,
         reported_model=_name(answer.get("model")),
-        system_fingerprint=_name(answer.get("system_fingerprint")),
+        reported_fingerprint=_name(answer.get("system_fingerprint")),
         provider_fields=_provider_fields(message) if sent.get("tools") else None,
     )
     if (reply := separate(reply)).error == EMPTY and not choice.get("finish_reason"):

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, repeat
 from typing import Any
@@ -105,7 +106,7 @@ class Agent:
         calls: list[dict[str, Any]] = []
         actions, pages = [], []
         fields = dict(reply.provider_fields or {})
-        signatures = chain(fields.pop("tool_calls", ()), repeat({}))
+        signatures: Iterable[Any] = chain(fields.pop("tool_calls", ()), repeat({}))
         for call, signature in zip(reply.tool_calls or (), signatures, strict=False):
             written = f"{call['name']}({call['arguments']})"
             actions.append(action := self._crm.call(written, call["name"], _json(call["arguments"] or "{}")))
