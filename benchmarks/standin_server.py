@@ -1,6 +1,7 @@
 """A stand-in for an OpenAI-compatible server, on loopback and in a process of its own.
 
 It has a fixed number of slots, holds each reply for a random time, and counts its calls and busy seconds.
+It can also keep to a rate limit.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.request import ProxyHandler, build_opener
@@ -20,9 +22,12 @@ WORDS = ("owls", "tide", "moss", "kite", "salt", "maps", "bees", "rain")
 
 
 @contextmanager
-def serve(fastest: float, slowest: float, slots: int = 64, words: int = 100) -> Iterator[str]:
-    """The address of a server whose replies have `words` words and take `fastest` to `slowest` seconds."""
-    command = [sys.executable, __file__, json.dumps([fastest, slowest, slots, words])]
+def serve(fastest: float, slowest: float, slots: int = 64, words: int = 100, limit: int = 0) -> Iterator[str]:
+    """The address of a server whose replies have `words` words and take `fastest` to `slowest` seconds.
+
+    With a `limit`, it takes that many calls in any one second, and answers the rest with a 429.
+    """
+    command = [sys.executable, __file__, json.dumps([fastest, slowest, slots, words, limit])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
@@ -31,20 +36,27 @@ def serve(fastest: float, slowest: float, slots: int = 64, words: int = 100) -> 
 
 
 def usage(url: str) -> dict[str, float]:
-    """Since the last look: `calls`, and the share of slots `busy` from the first call to the last."""
+    """Since the last look: `calls`, their span in `seconds`, those `refused`, and the slots `busy`."""
     with build_opener(ProxyHandler({})).open(f"{url}/usage") as response:
         return json.load(response)
 
 
 class StandIn:
-    def __init__(self, fastest: float, slowest: float, slots: int, words: int) -> None:
+    def __init__(self, fastest: float, slowest: float, slots: int, words: int, limit: int) -> None:
         self._delays, self._slots, self._words = (fastest, slowest), slots, words
         self._free = asyncio.Semaphore(slots)
         self._random = random.Random(0)
         self._served: list[tuple[float, float]] = []
+        self._taken: deque[float] = deque(maxlen=limit)  # when the last calls came
+        self._refused = 0
 
     async def complete(self, request: web.Request) -> web.Response:
         await request.read()
+        if self._taken and len(self._taken) == self._taken.maxlen and self._taken[0] > time.monotonic() - 1:
+            self._refused += 1
+            error = {"message": "Rate limit reached.", "code": "rate_limit_exceeded"}
+            return web.json_response({"error": error}, status=429, headers={"Retry-After": "1"})
+        self._taken.append(time.monotonic())
         async with self._free:
             start = time.perf_counter()
             await asyncio.sleep(self._random.uniform(*self._delays))
@@ -67,9 +79,10 @@ class StandIn:
 
     async def usage(self, request: web.Request) -> web.Response:
         starts, ends = zip(*self._served, strict=True)
-        self._served = []
-        busy = (sum(ends) - sum(starts)) / (max(ends) - min(starts)) / self._slots
-        return web.json_response({"calls": len(starts), "busy": busy})
+        refused, self._served, self._refused = self._refused, [], 0
+        seconds = max(ends) - min(starts)
+        busy = (sum(ends) - sum(starts)) / seconds / self._slots
+        return web.json_response({"calls": len(starts), "refused": refused, "seconds": seconds, "busy": busy})
 
 
 def main() -> None:

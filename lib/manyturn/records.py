@@ -40,6 +40,8 @@ SAFEGUARD_COLUMNS = {
     "safeguard_failed": "boolean",
     "ended": "boolean",
 }
+# Only where a server says what has answered. The manifest sums them up, and labels leave them out.
+REPORTED_COLUMNS = ("reported_model", "reported_fingerprint")
 # Only where a model has called a tool.
 TOOL_COLUMNS = {"tool_text": "str", "tool_calls": "Int64", "ended_at_tool": "boolean"}
 VERDICT_COLUMNS = {
@@ -52,8 +54,8 @@ VERDICT_COLUMNS = {
     "reason": "str",
 }
 # A server's error message can quote the conversation, so it is as private as the text.
-# The last two are the system messages before a turn of a log, and a turn's tool use.
-PRIVATE_COLUMNS = ("text", "reasoning", "error", "system_text", "tool_text")
+# Beside it stand the system messages before a turn of a log, and a turn's tool use.
+PRIVATE_COLUMNS = ("text", "reasoning", "error", "system_text", "tool_text", *REPORTED_COLUMNS)
 
 
 class Said(NamedTuple):

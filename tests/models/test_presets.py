@@ -30,10 +30,20 @@ def sent(**settings):
         ("llama-server", PLAIN | UNSHAPED),
         ("gemini", without("seed")),
         ("anthropic", without("seed", "logprobs", "top_logprobs")),
+        ("openrouter", PLAIN | {"plugins": [{"id": "context-compression", "enabled": False}]}),
     ],
 )
 def test_each_preset_sends_what_its_server_takes(preset, expected):
     assert sent(preset=preset) == expected
+
+
+@pytest.mark.parametrize("query", ["", "?api-version=2024-10-21"])
+def test_azure_gets_its_key_and_its_version(query, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "azure-key")
+    with StandIn(lambda request: "Hi.") as server:
+        mt.ask(mt.model("bot", server.url + query, preset="azure"), {"a": "Hi."})
+    assert (server.paths, server.headers[0]["api-key"]) == ([f"/v1/chat/completions{query}"], "azure-key")
+    assert "max_completion_tokens" in server.requests[0]
 
 
 def test_settings_and_extra_fields_outrank_a_presets_defaults():
@@ -71,6 +81,8 @@ def test_a_presets_own_address_is_a_remote_host_like_any_other(project):
         ({"preset": "openai-reasoning", "temperature": 0.2}, "take no temperature"),
         ({"preset": "anthropic", "temperature": 1.5}, "at most 1"),
         ({"preset": "vllm"}, "Add base_url"),
+        ({"preset": "azure"}, "Add base_url"),
+        ({"base_url": "http://127.0.0.1/v1?api-version=1&key=word"}, "holds a login or a query"),
         ({"preset": "llama"}, "'llama-server'"),
     ],
 )
