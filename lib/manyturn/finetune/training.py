@@ -13,9 +13,9 @@ from transformers.trainer_utils import get_last_checkpoint
 from manyturn.concurrency import progress
 from manyturn.errors import InputError
 from manyturn.finetune.examples import IGNORED, Example
-from manyturn.finetune.tuning import Adapter, Recipe
+from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.models.generation.network import load_network
-from manyturn.models.hub import adapter_hash
+from manyturn.models.hub import adapter_hash, import_bitsandbytes
 from manyturn.models.settings import Settings
 
 PROOF_EXAMPLES = 4
@@ -69,6 +69,7 @@ def train(
 
 
 def _with_lora(base: Settings, recipe: Recipe) -> Any:
+    import_bitsandbytes()
     if recipe.four_bit:
         on_gpu = base.device != "cpu" and torch.cuda.is_available()
         quantisation = transformers.BitsAndBytesConfig(
@@ -82,6 +83,7 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         network = peft.prepare_model_for_kbit_training(network, on_gpu, {"use_reentrant": False})
     else:
         network = load_network(base)
+    _forbid_repacking(network)  # a base model may be stored in 4 bits, whatever the recipe says
     lora = peft.LoraConfig(
         r=recipe.rank,
         lora_alpha=recipe.alpha,
@@ -95,6 +97,17 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         raise InputError(
             f"{base.name} lacks the recipe's modules. Try modules: all-linear.\n{error}"
         ) from None
+
+
+def _forbid_repacking(network: Any) -> None:
+    """Keep 4-bit weights in the layout that gradients pass through.
+
+    On a processor with AVX-512 bfloat16, bitsandbytes' `Linear4bit` repacks its weights in place at its first
+    pass in eval mode, for a kernel with no backward pass. Training after that learns almost nothing.
+    """
+    for module in network.modules():
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False
 
 
 def _arguments(recipe: Recipe, checkpoints: Path, seed: int, device: torch.device) -> Any:

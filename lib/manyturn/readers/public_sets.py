@@ -12,9 +12,8 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from manyturn.judges.base import Said
 from manyturn.readers.pinned import Folder, Source, data_folder
-from manyturn.records import Speaker
+from manyturn.records import Said, Speaker
 
 ITEM_COLUMNS = {
     "item_id": "str",
