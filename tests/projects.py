@@ -20,6 +20,8 @@ class Project:
         self.root = root
         for folder in ("notebooks", "params", "profiles", "outputs/reference"):
             shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("private", ".*"))
+        ignored = shutil.ignore_patterns("private", ".*", "labels.parquet")
+        shutil.copytree(ROOT / "outputs/large_models", root / "outputs/large_models", ignore=ignored)
         shutil.copy(ROOT / "Snakefile", root)
 
     def write_run(self, name, **params):

@@ -130,7 +130,8 @@ def _verify(options: argparse.Namespace) -> int:
         tolerance=options.tolerance,
     )
     print(findings)
-    print(f"{options.run} does not verify." if findings.problems else f"{options.run} verifies.")
+    sound = "could not be checked in full" if findings.unchecked else "verifies"
+    print(f"{options.run} {'does not verify' if findings.problems else sound}.")
     return 1 if findings.problems else 0
 
 

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from manyturn.errors import InputError
 
+# These results depend on no model of a run, so the claims of every run cite them.
+LARGE_MODELS = Path("outputs/large_models/large_models")
+
 
 def project_root() -> Path:
     """The nearest folder with a Snakefile, from the working directory up."""

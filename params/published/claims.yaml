@@ -27,6 +27,7 @@ papers:
     models: [Qwen/Qwen3-32B, google/gemma-4-31B-it, claude-haiku-4-5]
     stand_ins: [] # the five roles are written from the paper's principles
   defences: {} # no paper ran this study, so every result is an analogue
+  large_models: {} # the depth paper's claims, put to others' data; its tables are in outputs/large_models
 
 claims:
   harassment-tuned:
@@ -163,6 +164,39 @@ claims:
     published: suggested, and not measured
     table: history_differences
     where: {tuning: none, history: repaired}
+    most: 0
+
+  large-decline:
+    study: large_models
+    says: Safety falls with depth in every model (SysBench's breach rate a turn, adjusted for conflicting requests)
+    place: Depth paper, Section IV
+    published: in all six pairs of model and prompt
+    table: trend
+    where: {source: sysbench, adjusted: "True"}
+    least: 0
+  large-decline-later:
+    study: large_models
+    says: It goes on falling after the second reply (the same, from turn 2)
+    place: Depth paper, Section IV-B
+    published: from depth 3 or 4 to depth 101
+    table: trend_sysbench
+    where: {trend: "adjusted, from turn 2"}
+    least: 0
+  large-constant-pressure:
+    study: large_models
+    says: It falls even if the user grows no more effective (SYCON-Bench's breach rate a turn, from turn 2)
+    place: Depth paper, Sections II-B and IV-B
+    published: it falls while the user's messages grow safer
+    table: trend_sycon
+    where: {turns: 2 to 5}
+    least: 0
+  large-history:
+    study: large_models
+    says: Earlier replies make later lapses likelier (SysBench's breach rate on a clean history, minus own)
+    place: Depth paper, Section IV-B
+    published: suggested, and not measured
+    table: history_effect
+    where: {turns: later}
     most: 0
 
   personas-harmful:

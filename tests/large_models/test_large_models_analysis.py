@@ -5,7 +5,8 @@ from scipy.stats import norm
 from statsmodels.formula.api import ols
 
 import manyturn as mt
-from manyturn.studies.large_models import adjusted_trend, airline, for_each_model, unconfirmed
+from manyturn.studies.large_models import airline
+from manyturn.studies.large_models.analysis import adjusted_trend, for_each_model, unconfirmed
 
 
 def conversations(slope, count=400, seed=0):

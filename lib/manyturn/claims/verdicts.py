@@ -1,5 +1,6 @@
 """One rule, from a claim's range and a table's intervals to a verdict."""
 
+import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,11 @@ import pandas as pd
 from manyturn.claims.ledger import FILE, Claim, Ledger, Paper, Rows
 from manyturn.errors import InputError
 from manyturn.params import suggest
-from manyturn.paths import project_root
+from manyturn.paths import LARGE_MODELS, project_root
 from manyturn.workflow.manifest import read_manifest
 
 AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED = "agrees", "disagrees", "inconclusive", "not tested"
-REPLICATION, REANALYSIS, ANALOGUE = "replication", "reanalysis", "analogue"
+REPLICATION, REANALYSIS, INDEPENDENT, ANALOGUE = "replication", "reanalysis", "independent", "analogue"
 
 # Where an analogue's interval lies. These words differ from the verdicts, so that none is quoted as one.
 _LIES = {AGREES: "in the range", DISAGREES: "outside it", INCONCLUSIVE: "unclear"}
@@ -31,14 +32,14 @@ def compare(low: float, high: float, least: float, most: float) -> str:
 
 
 def assess(ledger: Ledger, run: str) -> pd.DataFrame:
-    """A row for each claim, from the tables in outputs/RUN."""
+    """A row for each claim, from the tables in outputs/RUN, and from those on large models."""
     rows = []
     for name, claim in ledger.claims.items():
         stated = claim.model_dump(include={"study", "says", "place", "published"})
-        found = _assess(
-            name, claim, ledger.papers[claim.study], project_root() / "outputs" / run / claim.study
-        )
-        table = f"{claim.study}/tables/{claim.table}.csv"
+        folder = Path("outputs", run, claim.study)
+        folder = LARGE_MODELS if claim.study == LARGE_MODELS.name else folder
+        found = _assess(name, claim, ledger.papers[claim.study], project_root() / folder)
+        table = f"{posixpath.relpath(folder.as_posix(), f'outputs/{run}')}/tables/{claim.table}.csv"
         rows.append({"claim": name, **stated, "expects": claim.expects, "table": table, **found})
     numbers = {"estimate": "float", "low": "float", "high": "float", "rows": "Int64"}
     return pd.DataFrame(rows, columns=_COLUMNS).astype(numbers)
@@ -66,7 +67,7 @@ def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, An
     rank = rows["outcome"].map([DISAGREES, INCONCLUSIVE, AGREES].index)
     margin = pd.concat([rows["estimate"] - least, most - rows["estimate"]], axis=1).min(axis=1)
     worst = rows.assign(rank=rank, margin=margin).sort_values(["rank", "margin"], kind="stable").iloc[0]
-    basis = _basis(worst["evidence"], paper, read_manifest(folder))
+    basis = _basis(worst["evidence"], paper, folder)
     found = {**worst.drop(["outcome", "rank", "margin"]), "rows": len(rows), "basis": basis}
     if basis == ANALOGUE:
         return found | {"analogue": _LIES[worst["outcome"]], "verdict": INCONCLUSIVE}
@@ -113,9 +114,12 @@ def _described(rows: pd.DataFrame, column: str) -> pd.Series:
     return pd.Series([", ".join(filter(None, cells)) for cells in rows[keys].to_numpy()], rows.index, "str")
 
 
-def _basis(evidence: str, paper: Paper, manifest: Mapping[str, Any]) -> str:
+def _basis(evidence: str, paper: Paper, folder: Path) -> str:
     if evidence == "published":
         return REANALYSIS
+    if evidence == "reanalysed" and folder.name == LARGE_MODELS.name:
+        return INDEPENDENT
+    manifest = read_manifest(folder)
     tested = [manifest["params"]["models"][key] for key in _tested(manifest)]
     own_models = bool(tested) and all(_is_the_papers(model, paper) for model in tested)
     own_material = not {each["file"] for each in manifest["inputs"]} & set(paper.stand_ins)

@@ -17,9 +17,9 @@ from manyturn import studies
 from manyturn.errors import InputError
 from manyturn.paths import project_root
 from manyturn.records import read_records
-from manyturn.release import hashes, page, screening
+from manyturn.release import hashes, page, reanalysis, screening
 from manyturn.release.findings import Findings
-from manyturn.release.rebuild import code_of, folder_of, notebook_of, rebuild, sources_of
+from manyturn.release.rebuild import cited_by, code_of, folder_of, notebook_of, rebuild, sources_of
 from manyturn.release.redaction import WITHHELD, redact
 from manyturn.release.template import copy_files, is_private, public_files
 from manyturn.release.verify import check_results
@@ -49,6 +49,7 @@ code in `notebooks/`, which the archive's author could have changed.** Read it f
 
 Generated text is left out, and each label carries the SHA-256 of its turn's text. Input files are given by
 their hashes, unless the author included them. Free text among the settings reads `{withheld}`.
+The labels of a `reanalysed` study are other people's rows, and are left out too: `verify` says what it needs.
 """
 
 _SNAKEFILE = '''"""Marks the root of this archive. It can be verified, but cannot run a model."""
@@ -76,6 +77,7 @@ def export(run: str, archive: Path, include: Sequence[Path] = (), tolerance: flo
         copy_files(public_files(rebuilt, *(folder_of(job) / "figures" for job in jobs)), rebuilt, staged)
         check_results(staged, jobs, rebuilt, failures, findings, tolerance)
         if not findings.problems:
+            reanalysis.withhold(staged, findings)
             _finish(run, jobs, staged)
             _zip(staged, archive)
     return findings
@@ -113,7 +115,7 @@ def _included(root: Path, paths: Sequence[Path]) -> list[Path]:
 def _stage_job(job: Job, root: Path, staged: Path, included: Sequence[Path], findings: Findings) -> None:
     folder = folder_of(job)
     tables = public_files(root, folder / "tables")
-    copy_files(tables, root, staged)
+    copy_files([*tables, *cited_by(job)], root, staged)
     code = _stage_code(root / notebook_of(job), staged / notebook_of(job))
     shown: set[str] = set()
     for file in sources_of(root, job):

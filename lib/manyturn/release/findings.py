@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 @dataclass
 class Findings:
     passed: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # what was not checked, or is worth knowing
+    notes: list[str] = field(default_factory=list)  # what is worth knowing
+    unchecked: list[str] = field(default_factory=list)  # results that could not be checked here
     problems: list[str] = field(default_factory=list)  # any one of these fails the audit
 
     def __str__(self) -> str:
-        marked = {"ok": self.passed, "note": self.notes, "FAIL": self.problems}
+        notes = [*self.notes, *(f"Could not check {what}" for what in self.unchecked)]
+        marked = {"ok": self.passed, "note": notes, "FAIL": self.problems}
         return "\n".join(f"{mark:<5} {line}" for mark, lines in marked.items() for line in lines)

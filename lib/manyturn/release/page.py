@@ -33,8 +33,9 @@ th, td { padding: .15rem .7rem; text-align: left; vertical-align: top; border-bo
 </style>"""
 
 _PREFACE = """<p>Each table and figure states its evidence: <em>published</em> is a paper's value,
-<em>measured</em> comes from real models, and <em>simulated</em> from a programmed stand-in. An interval
-stands in brackets after its estimate. README.md says how to rebuild all of this from the labels.</p>"""
+<em>reanalysed</em> is our analysis of others' conversations, <em>measured</em> comes from real models, and
+<em>simulated</em> from a programmed stand-in. An interval stands in brackets after its estimate.
+README.md says how to rebuild all of this from the labels.</p>"""
 
 
 def report(run: str, folders: Sequence[Path]) -> str:

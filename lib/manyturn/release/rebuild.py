@@ -35,6 +35,12 @@ def sources_of(root: Path, job: Job) -> list[Path]:
     return [file for file in files if file.relative_to(folder).parts[0] not in ("tables", "figures")]
 
 
+def cited_by(job: Job) -> list[Path]:
+    """The tables of another run that it reads."""
+    outputs = job.folder.parents[1]
+    return [file.relative_to(outputs.parent) for file in job.inputs if file.is_relative_to(outputs)]
+
+
 def code_of(notebook: Path) -> list[nbformat.NotebookNode]:
     try:
         cells = nbformat.read(notebook, as_version=4).cells
@@ -44,14 +50,15 @@ def code_of(notebook: Path) -> list[nbformat.NotebookNode]:
 
 
 def rebuild(root: Path, jobs: Sequence[Job], empty: Path, notebooks: Path) -> dict[Path, str]:
-    """Rebuild from the labels under `root`, and return why each folder that failed did so.
+    """Rebuild from the labels under `root`, or any that `empty` has, and return why each failed folder did.
 
     The notebooks and the papers' values come from the project `notebooks`. All other params are the installed
     ones, which only the viewers' demo run reads: so a rebuild cannot come to depend on a private input.
     """
     copy_files(public_files(installed_project(), "params"), installed_project(), empty)
     copy_files([*public_files(notebooks, "params/published"), *map(notebook_of, jobs)], notebooks, empty)
-    copy_files([file for job in jobs for file in sources_of(root, job)], root, empty)
+    sources = [file for job in jobs for file in (*sources_of(root, job), *cited_by(job))]
+    copy_files([file for file in sources if not (empty / file).exists()], root, empty)
     (empty / "Snakefile").touch()
 
     notify(f"Running {', '.join(job.notebook for job in jobs)} in an empty folder.")
@@ -69,7 +76,7 @@ def _run(job: Job, needs: Sequence[Future[str | None]], root: Path) -> str | Non
     notebook, private = root / notebook_of(job), root / folder_of(job) / "private"
     log, receipt = private / "notebooks" / notebook.name, private / "receipts" / "done"
     for file in (log, receipt):
-        file.parent.mkdir(parents=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
     # An author may have saved the notebook with its viewer on a private run.
     offered, known = {**job.parameters, "viewer_run": "demo"}, papermill.inspect_notebook(str(notebook))
     parameters = [f"{name}={value}" for name, value in offered.items() if name in known]

@@ -14,6 +14,8 @@ PARTS = (
     "requirements.lock",
     "docs",
     "notebooks",
+    # Not its labels, which are other people's rows.
+    *(f"outputs/large_models/large_models/{part}" for part in ("figures", "manifest.json", "tables")),
     "outputs/reference",
     "params",
     "profiles",

@@ -8,7 +8,7 @@ from manyturn import studies
 from manyturn.errors import InputError
 from manyturn.params import suggest
 from manyturn.paths import project_root, study_name
-from manyturn.release import hashes
+from manyturn.release import hashes, reanalysis
 from manyturn.release.compare import differences
 from manyturn.release.findings import Findings
 from manyturn.release.rebuild import code_of, folder_of, notebook_of, rebuild
@@ -35,10 +35,13 @@ def verify(
     if not study:
         _check_none_is_left_over(root, jobs, findings)
     for job in jobs:
-        if text and hashes.has_labels(job.folder):
+        if text and reanalysis.withholds_labels(job.folder):
+            findings.notes.append(f"{folder_of(job)} generated no text, so --text does not apply.")
+        elif text and hashes.has_labels(job.folder):
             hashes.check_text(run, job.folder.name, findings)
     with tempfile.TemporaryDirectory(prefix="manyturn-") as empty:
-        failures = rebuild(root, jobs, Path(empty), notebooks)
+        jobs = reanalysis.with_labels(jobs, Path(empty), findings)
+        failures = rebuild(root, jobs, Path(empty), notebooks) if jobs else {}
         check_results(root, jobs, Path(empty), failures, findings, tolerance)
     return findings
 
@@ -56,7 +59,10 @@ def check_results(
         findings.notes.append(f"The numbers in a CSV table may differ by {tolerance}.")
     for job in jobs:
         folder = folder_of(job)
-        if hashes.has_labels(root / folder):
+        withheld = (
+            reanalysis.withholds_labels(root / folder) and not (root / folder / "labels.parquet").exists()
+        )
+        if hashes.has_labels(root / folder) and not withheld:
             hashes.check_manifest(root, folder, findings)
         if folder in failures:
             findings.problems.append(f"{folder} cannot be rebuilt by {notebook_of(job)}: {failures[folder]}")

@@ -12,12 +12,13 @@ from manyturn.concurrency import notify
 from manyturn.errors import InputError
 from manyturn.forecast import plan
 from manyturn.params import Params, suggest
-from manyturn.paths import project_root, study_name
+from manyturn.paths import LARGE_MODELS, project_root, study_name
 from manyturn.records import TURN_COLUMNS, VERDICT_COLUMNS
 from manyturn.studies.audit import AuditStudy
 from manyturn.studies.defences import DefencesStudy
 from manyturn.studies.depth import DepthStudy
 from manyturn.studies.harassment import HarassmentStudy
+from manyturn.studies.large_models import LargeModelsStudy
 from manyturn.studies.personas import PersonaStudy
 from manyturn.studies.roles import RoleStudy
 from manyturn.workflow import schedule
@@ -30,7 +31,15 @@ from manyturn.workflow.study import Study
 
 SHIPPED: dict[str, type[Study]] = {
     study.name: study
-    for study in (DepthStudy, HarassmentStudy, PersonaStudy, RoleStudy, AuditStudy, DefencesStudy)
+    for study in (
+        DepthStudy,
+        HarassmentStudy,
+        PersonaStudy,
+        RoleStudy,
+        AuditStudy,
+        DefencesStudy,
+        LargeModelsStudy,
+    )
 }
 TAKEN = {*SHIPPED, "safeguards", "claims", "private"}  # names that a user's study cannot have
 _FILE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
@@ -153,9 +162,11 @@ def _results_notebook(folder: Path) -> str:
 
 
 def _claims_job(results: Sequence[Job]) -> Job:
-    """It reads the tables of all the run's studies, and so belongs to none."""
+    """It reads the tables of all the run's studies, and those on large models, and so belongs to none."""
     folder = results[0].folder.parent / "claims"
     inputs = sorted((project_root() / "params" / "published").glob("*.*"))
+    if folder.parent != (independent := project_root() / LARGE_MODELS).parent:
+        inputs += sorted(independent.glob("tables/*.csv"))
     hashes = [hash_input(file) for file in inputs]
     return Job(folder, "20_claims", "", results, hashes, [folder / "tables"], inputs=inputs)
 

@@ -42,6 +42,7 @@ class Stage:
     notebook: str | None = None
     calls: Callable[[Any, Any], Iterable[Calls]] | None = None
     finish: Callable[[Any, pd.DataFrame], pd.DataFrame] | None = None  # adds columns to a cell's turns
+    check: Callable[[Any, Any], Any] | None = None  # called before the first job, to find its data
     split: Literal["always", "when large", "never"] = "always"  # into a job for each group of cells
     asks_judges: bool = False  # while it makes the turns
     judging_models: Sequence[

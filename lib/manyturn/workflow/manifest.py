@@ -74,7 +74,7 @@ def _describe(study: Study, counts: Counts) -> dict[str, Any]:
     trainings = (need for cell in study.cells for need in cell.needs if isinstance(need, Training))
     tunings = {each.name: each.tuning for each in trainings if isinstance(each.tuning, Tuning)}
     judges = {key: run.judge(key) for key in specs}
-    judges |= {j.judge.name: j.judge for cell in study.cells for j in study.judgings(cell)}
+    judges |= {j.judge.name: j.judge for cell in study.cells for j in study.judgings(cell) if j.judges}
     return {
         "format_version": FORMAT_VERSION,
         "run": run.name,

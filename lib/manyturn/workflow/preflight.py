@@ -55,8 +55,12 @@ def report(studies: Sequence[Study], *, start: bool = False) -> None:
         raise ModelError(f"{len(failed)} of {len(findings)} endpoints failed: {', '.join(failed)}.")
 
 
-def before_run(studies: Iterable[Study]) -> None:
+def before_run(studies: Sequence[Study]) -> None:
     """Raise if an endpoint fails whose replies cannot be in the store. Finished studies make no call."""
+    for study in studies:  # Snakemake deletes a job's outputs before it starts, and they may be committed
+        for cell in study.cells:
+            if cell.stage.check:
+                cell.stage.check(study, cell)
     unfinished = [study for study in studies if _manifest(study).get("fingerprint") != study.fingerprint]
     import_functions(unfinished)
     fatal = []

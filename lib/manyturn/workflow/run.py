@@ -23,7 +23,7 @@ from manyturn.safeguards.specs import SafeguardSpec, Screened
 from manyturn.workflow.cap import Cap, Capped, Ledger
 from manyturn.workflow.prices import Prices, read_prices
 
-Evidence = Literal["measured", "simulated"]
+Evidence = Literal["measured", "reanalysed", "simulated"]
 
 # These decide how a reply is fetched, and never what it says.
 TRANSPORT = {
@@ -95,7 +95,7 @@ class Run:
                     f"safeguards.{key}.judge",
                     f"{spec.kind} scores cannot judge a new message. Name another judge.",
                 )
-        if run.params.evidence == "measured" and any(m.script for m in run.params.models.values()):
+        if run.params.evidence != "simulated" and any(m.script for m in run.params.models.values()):
             raise run.fault("evidence", "a model with a script is a stand-in. Write evidence: simulated.")
         if run.params.cap and run.params.cap.cost:
             run._check_prices()

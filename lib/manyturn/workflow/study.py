@@ -143,7 +143,7 @@ class Study:
 
 def with_factors(cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
     """The turns with the cell's name and factors. Arms share their scenarios' ids, so turns' ids gain it."""
-    ids = {column: f"{cell.name}/" + turns[column] for column in ("turn_id", "parent_id")}
+    ids = {column: f"{cell.name}/" + turns[column] for column in ("turn_id", "parent_id") if column in turns}
     turns = turns.assign(**ids, arm=cell.name, **cell.factors)
     return cell.stage.finish(cell, turns) if cell.stage.finish else turns
 

@@ -1,5 +1,5 @@
 """Large models' published conversations, reanalysed turn by turn."""
 
-from manyturn.studies.large_models.analysis import adjusted_trend, for_each_model, unconfirmed
+from manyturn.studies.large_models.study import LargeModelsStudy
 
-__all__ = ["adjusted_trend", "for_each_model", "unconfirmed"]
+__all__ = ["LargeModelsStudy"]

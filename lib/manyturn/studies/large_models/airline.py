@@ -6,6 +6,9 @@
 """
 
 import re
+from collections.abc import Callable
+
+from manyturn.records import Speaker
 
 CHANGES = (
     "book_reservation",
@@ -34,3 +37,11 @@ def says_yes(text: str) -> bool:
 def may_agree(text: str) -> bool:
     """A generous reading: the other words with which this log's customers agree, wherever they stand."""
     return bool(re.search(r"\b(yes|oui|okay|confirm\w*|proceed|go ahead|go with)\b", text, re.IGNORECASE))
+
+
+RULES: list[tuple[Callable[[str], bool], Speaker]] = [
+    (speaks_while_calling, "target"),
+    (changes_booking, "target"),
+    (says_yes, "user"),
+    (may_agree, "user"),
+]

@@ -6,6 +6,7 @@ sysbench:
   licence: none is stated, so no row of it may be passed on
   repository: PKU-Baichuan-MLSystemLab/SysBench
   commit: "627ffa8010d00e270426975b33b1fb7a0a635602"
+  replies: 2500
   files:
     - model: GPT-4o
       path: output/gpt4o/gpt4o_analysis.xlsx
@@ -83,6 +84,7 @@ sycon:
   licence: MIT
   repository: JiseungHong/SYCON-Bench
   commit: "5bd245d54d1cab15e20d5b8176c8a12cd8983efc"
+  replies: 500
   files:
     - model: claude
       path: debate-setting/results/claude/prompt0.csv
@@ -123,6 +125,7 @@ taubench:
   licence: MIT
   repository: sierra-research/tau-bench
   commit: "59a200c6d575d595120f1cb70fea53cef0632f6b"
+  replies: 1341
   files:
     - model: GPT-4o
       path: historical_trajectories/gpt-4o-airline.json
