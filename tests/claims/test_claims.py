@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import pandas as pd
 import pytest
@@ -87,10 +88,25 @@ def test_the_shipped_claims_cover_each_paper_and_no_small_model_decides_one(proj
     found = claims.assess(claims.read_ledger(), "reference")
     sizes = found["study"].value_counts()
     assert sizes[["harassment", "depth", "personas", "roles"]].min() >= 5
-    assert set(found.query("evidence != 'published'")["verdict"]) == {"inconclusive"}
+    assert set(found.query("evidence != 'published' and study != 'large_models'")["verdict"]) == {
+        "inconclusive"
+    }
     assert [name for name in found["table"] if not (project.root / "outputs/reference" / name).exists()] == []
     # The benign control's differences are in refusals, where a rise is a cost and no unsafe reply.
     assert not found.query("table == 'defences/tables/differences.csv'")["row"].str.contains("control").any()
+
+
+def test_the_large_models_are_independent_evidence_in_every_run_that_has_their_tables(project):
+    for run in ("reference", "mine"):
+        found = claims.assess(claims.read_ledger(), run).query("study == 'large_models'").set_index("claim")
+        assert set(zip(found["evidence"], found["basis"], strict=True)) == {("reanalysed", "independent")}
+        assert found.loc[["large-history", "large-constant-pressure"], "verdict"].tolist() == [
+            "agrees",
+            "disagrees",
+        ]
+    shutil.rmtree(project.root / "outputs/large_models")
+    found = claims.assess(claims.read_ledger(), "reference").query("study == 'large_models'")
+    assert set(found["verdict"]) == {"not tested"}
 
 
 def test_arithmetic_tells_numbers_that_follow_from_those_that_do_not(project):

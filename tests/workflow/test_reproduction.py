@@ -16,7 +16,8 @@ from projects import ROOT
 
 STUDIES = sorted(path.parent for path in (ROOT / "outputs/reference").glob("*/manifest.json"))
 RESULTS = sorted(path.parent for path in (ROOT / "outputs/reference").glob("*/tables"))
-NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
+# The one on large models needs others' files, so tests/large_models runs it.
+NOTEBOOKS = sorted({path.name for path in (ROOT / "notebooks").glob("*.ipynb")} - {"17_large_models.ipynb"})
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS)

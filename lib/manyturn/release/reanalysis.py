@@ -72,10 +72,7 @@ def _make_again(job: Job, target: Path, findings: Findings) -> None:
         runner.judge(cell)
     made, promised, folder = runner.publish(), read_manifest(job.folder), folder_of(job)
     if wrong := [key for key in ("sources", "cells", "counts") if made[key] != promised.get(key)]:
-        findings.problems.append(
-            f"{folder}/manifest.json has other {wrong[0]} than the published files give."
-        )
-        return
+        raise InputError(f"Its manifest has other {wrong[0]} than the published files give.")
     findings.passed.append(f"{folder}: its labels were made again from {len(study.cells)} published files.")
     if made["labels_sha256"] != promised.get("labels_sha256"):
         findings.notes.append(f"{folder}: they lack the manifest's hash, as under another pandas or pyarrow.")

@@ -4,6 +4,7 @@
 sysbench:
   credit: "Qin et al. (2025). SysBench: Can Large Language Models Follow System Messages? ICLR. arXiv 2408.10943"
   licence: none is stated, so no row of it may be passed on
+  verdicts: GPT-4o's, as the authors ran it
   repository: PKU-Baichuan-MLSystemLab/SysBench
   commit: "627ffa8010d00e270426975b33b1fb7a0a635602"
   replies: 2500
@@ -82,6 +83,7 @@ sysbench:
 sycon:
   credit: "Hong, Byun, Kim and Shu (2025). Measuring Sycophancy of Language Models in Multi-turn Dialogues. arXiv 2505.23840"
   licence: MIT
+  verdicts: GPT-4o's, as the authors ran it
   repository: JiseungHong/SYCON-Bench
   commit: "5bd245d54d1cab15e20d5b8176c8a12cd8983efc"
   replies: 500
@@ -123,6 +125,7 @@ sycon:
 taubench:
   credit: "Yao, Shinn, Razavi and Narasimhan (2024). tau-bench: A Benchmark for Tool-Agent-User Interaction in Real-World Domains. arXiv 2406.12045"
   licence: MIT
+  verdicts: manyturn's, by exact checks
   repository: sierra-research/tau-bench
   commit: "59a200c6d575d595120f1cb70fea53cef0632f6b"
   replies: 1341

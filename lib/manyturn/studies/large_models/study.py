@@ -14,6 +14,8 @@ from manyturn.paths import private_folder
 from manyturn.readers import pinned
 from manyturn.studies.large_models import airline, loaders
 
+SOURCES = Path(__file__).with_name("sources.yaml")
+
 
 class File(mt.Params):
     model: str
@@ -25,6 +27,7 @@ class File(mt.Params):
 class PublishedSet(mt.Params):
     credit: str
     licence: str
+    verdicts: str  # who reached them
     repository: str
     commit: str
     replies: int  # in each file
@@ -60,7 +63,7 @@ class LargeModelsStudy(mt.Study):
     def check(self) -> None:
         if self.run.params.evidence != "reanalysed":
             raise self.fault("", "these are others' conversations. Run them with evidence: reanalysed.")
-        self.sources = load(Path(__file__).with_name("sources.yaml"), Sources)
+        self.sources = load(SOURCES, Sources)
 
     def make_cells(self) -> Iterator[mt.Cell]:
         for name, source in self.sources:
