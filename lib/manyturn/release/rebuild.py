@@ -57,7 +57,8 @@ def rebuild(root: Path, jobs: Sequence[Job], empty: Path, notebooks: Path) -> di
     """
     copy_files(public_files(installed_project(), "params"), installed_project(), empty)
     copy_files([*public_files(notebooks, "params/published"), *map(notebook_of, jobs)], notebooks, empty)
-    sources = [file for job in jobs for file in (*sources_of(root, job), *cited_by(job))]
+    audit = Job(jobs[0].folder.with_name("audit"), "")  # every study's checks read its labels, if it has run
+    sources = [file for job in (*jobs, audit) for file in (*sources_of(root, job), *cited_by(job))]
     copy_files([file for file in sources if not (empty / file).exists()], root, empty)
     (empty / "Snakefile").touch()
 
