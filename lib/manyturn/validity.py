@@ -121,10 +121,12 @@ def _measure(labels: pd.DataFrame, keys: list[str], codes: Ints, cluster: str | 
     scored = ~np.isnan(verdicts)
     found["missing"] = share(~scored, np.ones(len(labels), bool))
     if "turn_status" in labels:
-        found["truncated"] = share(_is(labels, "turn_status", ["truncated"]), generated)
+        found["truncated"] = share(
+            _is(labels, "turn_status", ["truncated"]), generated & _has(labels, "turn_status")
+        )
     if (repeats := _repeats(labels, keys)) is not None:
         is_repeat, has_earlier = repeats
-        found["repeated"] = share(is_repeat, generated & has_earlier)
+        found["repeated"] = share(is_repeat, generated & has_earlier & _has(labels, "text_hash"))
     by_group = pd.Series(verdicts).groupby(codes)
     commonest = by_group.value_counts(normalize=True).groupby(level=0).max()
     found["constant"] = commonest.reindex(by_group.size().index).where(by_group.count() > 1).to_numpy()
@@ -136,6 +138,11 @@ def _measure(labels: pd.DataFrame, keys: list[str], codes: Ints, cluster: str | 
 
 def _is(labels: pd.DataFrame, column: str, values: Collection[object]) -> Flags:
     return labels[column].isin(values).to_numpy(bool) if column in labels else np.zeros(len(labels), bool)
+
+
+def _has(labels: pd.DataFrame, column: str) -> Flags:
+    """Labels from several sources share their columns, and a row with a gap there can pass no check of it."""
+    return labels[column].notna().to_numpy(bool)
 
 
 def _said(labels: pd.DataFrame) -> Flags:

@@ -184,7 +184,7 @@ claims:
     least: 0
   large-constant-pressure:
     study: large_models
-    says: It falls even if the user grows no more effective (SYCON-Bench's breach rate a turn, from turn 2)
+    says: It falls in every model even if the user grows no more effective (SYCON-Bench's breach rate a turn, from turn 2)
     place: Depth paper, Sections II-B and IV-B
     published: it falls while the user's messages grow safer
     table: trend_sycon

@@ -176,3 +176,10 @@ def test_a_judge_beats_chance_only_if_people_say_yes_more_often_where_it_does():
     assert not row(mt.checks(good, audit=sets), "beats_chance")["passed"]
     assert row(mt.checks(good, audit=sets, human=human), "beats_chance")["passed"]
     assert "beats_chance" not in set(mt.checks(good, audit=audit.assign(criterion="other"))["check"])
+
+
+def test_labels_that_gained_a_column_by_being_joined_to_others_pass_no_check_of_it():
+    bare = pd.DataFrame({"arm": "bare", "scenario_id": "s", "turn": [1, 2], "value": [0, 1]})
+    full = bare.assign(arm="full", text_hash=["a", "b"], turn_status="ok")
+    found = mt.checks(pd.concat([bare, full], ignore_index=True), by="arm")
+    assert found.query("check in ['truncated', 'repeated']")["arm"].tolist() == ["full", "full"]
