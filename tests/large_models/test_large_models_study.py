@@ -48,7 +48,13 @@ def requested(tmp_path, monkeypatch):
             "path": f"in/{file.name}",
             "sha256": hashlib.sha256(file.read_bytes()).hexdigest(),
         }
-        sources[name] = {"credit": "Us", "licence": "MIT", "verdicts": "ours", "replies": 2, "files": [pin]}
+        sources[name] = {
+            "credit": "Those who wrote this test",
+            "licence": "MIT",
+            "verdicts": "ours",
+            "replies": 2,
+            "files": [pin],
+        }
         sources[name] |= {"repository": "owner/set", "commit": "c0ffee"}
     (tmp_path / "sources.yaml").write_text(json.dumps(sources))
     monkeypatch.setattr(declaration, "SOURCES", tmp_path / "sources.yaml")
@@ -146,6 +152,8 @@ def test_an_archive_holds_no_labels_even_if_they_are_included(project, requested
     names = zipfile.ZipFile(project.root / "a.zip").namelist()
     assert f"{LARGE_MODELS}/tables/trend.csv" in names
     assert not [name for name in names if name.endswith(".parquet")]
+    manifest = json.loads(zipfile.ZipFile(project.root / "a.zip").read(f"{LARGE_MODELS}/manifest.json"))
+    assert manifest["sources"] == project.manifest("large_models", "large_models")["sources"]
 
 
 def test_neither_git_nor_a_wheel_nor_a_new_project_takes_the_labels(project):

@@ -23,6 +23,7 @@ from manyturn.release.rebuild import cited_by, code_of, folder_of, notebook_of, 
 from manyturn.release.redaction import WITHHELD, redact
 from manyturn.release.template import copy_files, is_private, public_files
 from manyturn.release.verify import check_results
+from manyturn.studies.large_models import study as large_models
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 
@@ -132,6 +133,7 @@ def _stage_job(job: Job, root: Path, staged: Path, included: Sequence[Path], fin
             findings.notes.append(f"{file} is left out, as it holds text in the column {column!r}.")
     if hashes.has_labels(job.folder):
         printed = code + "".join((root / file).read_text("utf-8", "replace") for file in tables)
+        printed += large_models.SOURCES.read_text(encoding="utf-8")  # the credits, which are public
         design, paths = studies.design_of(folder.name), [file.as_posix() for file in included]
         _stage_manifest(redact(read_manifest(job.folder), design, shown, printed, paths), staged, folder)
 
