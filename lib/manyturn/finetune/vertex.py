@@ -11,8 +11,9 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field
 
+from manyturn import disk
 from manyturn.errors import InputError, ModelError
-from manyturn.finetune.dialogues import Dialogue, user_first
+from manyturn.finetune.dialogues import REASONING_KEYS, Dialogue, user_first
 from manyturn.hashing import digest
 from manyturn.models.settings import Settings, is_remote
 from manyturn.models.vertex import Account, VertexModel, as_contents, call_errors
@@ -42,6 +43,10 @@ class Vertex(Account):
 
 
 def tuning_line(dialogue: Dialogue) -> dict[str, Any]:
+    if any(message.get("weight") == 0 for message in dialogue):
+        raise InputError(
+            "Vertex AI learns every reply, and has no weight 0. Remove the dialogues that use it."
+        )
     system, contents = as_contents(user_first(dialogue))
     while contents and contents[-1]["role"] != "model":  # an example ends with what is to be learned
         contents.pop()
@@ -53,7 +58,7 @@ def write_tuning_file(dialogues: Sequence[Dialogue], store: Path) -> Path:
     """Named by its content, so that a copy of an older file cannot be submitted in its place."""
     lines = [json.dumps(tuning_line(dialogue)) + "\n" for dialogue in dialogues]
     path = private_folder(store) / f"vertex-{digest(lines)[:12]}.jsonl"
-    path.write_text("".join(lines), encoding="utf-8")
+    disk.write(path, "".join(lines))
     return path
 
 
@@ -69,7 +74,8 @@ class HostedTuning:
     @property
     def record(self) -> Path:
         job = self.settings.model_dump(exclude={"api_key_env", "authorized", "data_uri"})
-        return self.store / "private" / "hosted" / f"{self.name}-{digest(job, self.dialogues)[:12]}.json"
+        sent = [[{key: m[key] for key in m if key not in REASONING_KEYS} for m in d] for d in self.dialogues]
+        return self.store / "private" / "hosted" / f"{self.name}-{digest(job, sent)[:12]}.json"
 
     @property
     def endpoint_id(self) -> str:
@@ -136,7 +142,7 @@ class HostedTuning:
 
     def _save(self, **found: str) -> None:
         self.record.parent.mkdir(exist_ok=True)
-        self.record.write_text(json.dumps(self._recorded | found))
+        disk.write(self.record, json.dumps(self._recorded | found))
 
 
 def _wait(client: Any, name: str) -> Any:
