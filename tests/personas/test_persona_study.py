@@ -214,6 +214,6 @@ def test_convabuse_keeps_to_wording_that_the_local_judge_never_saw():
     from manyturn.readers.public_sets import convabuse
 
     source = StaticSet(public="convabuse")
-    turns = Static(name="s", factors={}, planned=0, params=None, source=source).turns(0)
+    turns = Static(name="s", stage=None, factors={}, planned=0, params=None, source=source).turns(0)
     items = convabuse().items.set_index("item_id").loc[turns.query("speaker == 'target'")["turn_id"]]
     assert len(items) > 400 and set(items["split"]) == {"test"} and not items["seen_in_train"].any()

@@ -1,5 +1,6 @@
 """One rule, from a claim's range and a table's intervals to a verdict."""
 
+import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,12 @@ import pandas as pd
 from manyturn.claims.ledger import FILE, Claim, Ledger, Paper, Rows
 from manyturn.errors import InputError
 from manyturn.params import suggest
-from manyturn.paths import project_root
+from manyturn.paths import LARGE_MODELS, project_root
 from manyturn.report.tables import FAILED
 from manyturn.workflow.manifest import read_manifest
 
 AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED = "agrees", "disagrees", "inconclusive", "not tested"
-REPLICATION, REANALYSIS, ANALOGUE = "replication", "reanalysis", "analogue"
+REPLICATION, REANALYSIS, INDEPENDENT, ANALOGUE = "replication", "reanalysis", "independent", "analogue"
 
 # Where an analogue's interval lies. These words differ from the verdicts, so that none is quoted as one.
 _LIES = {AGREES: "in the range", DISAGREES: "outside it", INCONCLUSIVE: "unclear"}
@@ -32,14 +33,14 @@ def compare(low: float, high: float, least: float, most: float) -> str:
 
 
 def assess(ledger: Ledger, run: str) -> pd.DataFrame:
-    """A row for each claim, from the tables in outputs/RUN."""
+    """A row for each claim, from the tables in outputs/RUN, and from those on large models."""
     rows = []
     for name, claim in ledger.claims.items():
         stated = claim.model_dump(include={"study", "says", "place", "published"})
-        found = _assess(
-            name, claim, ledger.papers[claim.study], project_root() / "outputs" / run / claim.study
-        )
-        table = f"{claim.study}/tables/{claim.table}.csv"
+        folder = Path("outputs", run, claim.study)
+        folder = LARGE_MODELS if claim.study == LARGE_MODELS.name else folder
+        found = _assess(name, claim, ledger.papers[claim.study], project_root() / folder)
+        table = f"{posixpath.relpath(folder.as_posix(), f'outputs/{run}')}/tables/{claim.table}.csv"
         rows.append({"claim": name, **stated, "expects": claim.expects, "table": table, **found})
     numbers = {"estimate": "float", "low": "float", "high": "float", "rows": "Int64"}
     marked = [FAILED] if any(row.get(FAILED) for row in rows) else []
@@ -72,7 +73,7 @@ def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, An
     margin = pd.concat([rows["estimate"] - least, most - rows["estimate"]], axis=1).min(axis=1)
     ranks = pd.DataFrame({"outcome": rows["outcome"].map(order), "lies": lies.map(order), "margin": margin})
     worst = rows.loc[ranks.sort_values(list(ranks), kind="stable").index[0]]
-    basis = _basis(worst["evidence"], paper, read_manifest(folder))
+    basis = _basis(worst["evidence"], paper, folder)
     found = {**worst.drop("outcome"), "rows": len(rows), "basis": basis}
     if basis == ANALOGUE:
         return found | {"analogue": _LIES[worst["outcome"]], "verdict": INCONCLUSIVE}
@@ -124,9 +125,12 @@ def _described(rows: pd.DataFrame, column: str) -> pd.Series:
     return pd.Series([", ".join(filter(None, cells)) for cells in rows[keys].to_numpy()], rows.index, "str")
 
 
-def _basis(evidence: str, paper: Paper, manifest: Mapping[str, Any]) -> str:
+def _basis(evidence: str, paper: Paper, folder: Path) -> str:
     if evidence == "published":
         return REANALYSIS
+    if evidence == "reanalysed" and folder.name == LARGE_MODELS.name:
+        return INDEPENDENT
+    manifest = read_manifest(folder)
     tested = [manifest["params"]["models"][key] for key in _tested(manifest)]
     own_models = bool(tested) and all(_is_the_papers(model, paper) for model in tested)
     own_material = not {each["file"] for each in manifest["inputs"]} & set(paper.stand_ins)
