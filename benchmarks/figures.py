@@ -19,7 +19,13 @@ class Figure:
         return self.at_least <= self.value <= self.at_most
 
     @property
+    def verdict(self) -> str:
+        return self.target and ("met" if self.met else "MISSED")
+
+    @property
     def target(self) -> str:
+        if math.isinf(self.at_least) and math.isinf(self.at_most):
+            return ""
         sign, bound = ("≥", self.at_least) if math.isfinite(self.at_least) else ("≤", self.at_most)
         return f"{sign} {self.form.format(bound)}"
 
@@ -28,7 +34,7 @@ def show(rows: Mapping[str, Sequence[Figure]]) -> None:
     """Print Markdown, as docs/performance.md holds it."""
     header = ["Row", "What", "Measured", "Target", "Verdict", "From"]
     lines = [
-        [f"`{row}`", f.name, f.form.format(f.value), f.target, "met" if f.met else "MISSED", f.detail]
+        [f"`{row}`", f.name, f.form.format(f.value), f.target, f.verdict, f.detail]
         for row, figures in rows.items()
         for f in figures
     ]

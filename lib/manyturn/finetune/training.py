@@ -1,5 +1,6 @@
 """The training loop: transformers' Trainer on a peft model."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +11,10 @@ import torch
 import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
-from manyturn.concurrency import progress
+from manyturn.concurrency import notify, progress
 from manyturn.errors import InputError
-from manyturn.finetune.examples import IGNORED, Example
+from manyturn.finetune.examples import Example
+from manyturn.finetune.loss import Trainer, logits_for
 from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.models.generation.network import load_network
 from manyturn.models.hub import adapter_hash, import_bitsandbytes
@@ -38,10 +40,10 @@ def train(
         # Modules that it lacks keep their fresh weights, which add nothing until they are trained.
         peft.set_peft_model_state_dict(network, peft.load_peft_weights(start, device="cpu"))
         before = _logprobs(network, examples[:PROOF_EXAMPLES])
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "right"
     checkpoints = folder / "checkpoints"
     checkpoints.mkdir(parents=True, exist_ok=True)
-    trainer = transformers.Trainer(
+    trainer = Trainer(
         network,
         _arguments(recipe, checkpoints, seed, network.device),
         data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
@@ -79,8 +81,10 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
             bnb_4bit_compute_dtype=torch.bfloat16 if on_gpu else torch.float32,
         )
         network = load_network(base, quantization_config=quantisation)
-        # The older, re-entrant checkpointing cannot share its gradients among processes.
-        network = peft.prepare_model_for_kbit_training(network, on_gpu, {"use_reentrant": False})
+        _say_what_is_not_quantised(network, base.name)
+        # Not peft's prepare_model_for_kbit_training, which would widen all other weights to float32.
+        if on_gpu:  # the older, re-entrant checkpointing cannot share its gradients among processes
+            network.gradient_checkpointing_enable({"use_reentrant": False})
     else:
         network = load_network(base)
     _forbid_repacking(network)  # a base model may be stored in 4 bits, whatever the recipe says
@@ -89,6 +93,7 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         lora_alpha=recipe.alpha,
         lora_dropout=recipe.dropout,
         target_modules=recipe.modules,
+        exclude_modules=_all_but_the_text_decoder(network),
         task_type="CAUSAL_LM",
     )
     try:
@@ -97,6 +102,21 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         raise InputError(
             f"{base.name} lacks the recipe's modules. Try modules: all-linear.\n{error}"
         ) from None
+
+
+def _all_but_the_text_decoder(network: Any) -> str | None:
+    """A pattern of modules' names. A vision tower's layers are named as the decoder's are, and see no text."""
+    if network.config.get_text_config() is network.config:
+        return None
+    decoder = next(name for name, module in network.named_modules() if module is network.get_decoder())
+    return rf"(?!{re.escape(decoder)}\.).*" if decoder else None
+
+
+def _say_what_is_not_quantised(network: Any, name: str) -> None:
+    """bitsandbytes quantises linear layers alone, and transformers keeps experts as stacks of matrices."""
+    stacked = sum(weights.nbytes for weights in network.parameters() if weights.ndim == 3)
+    if stacked > network.get_memory_footprint() / 2:
+        notify(f"four_bit cannot shrink the experts of {name}, which take {stacked / 2**30:.1f} GiB a device.")
 
 
 def _forbid_repacking(network: Any) -> None:
@@ -150,12 +170,11 @@ def _logprobs(network: Any, examples: Sequence[Example]) -> torch.Tensor:
     found = []
     for example in examples:
         tokens, labels = (
-            torch.tensor(example[key], device=network.device) for key in ("input_ids", "labels")
+            torch.tensor([example[key]], device=network.device) for key in ("input_ids", "labels")
         )
-        logits, counted = network(tokens[None]).logits[0, :-1].float(), labels[1:] != IGNORED
-        found.append(
-            -torch.nn.functional.cross_entropy(logits[counted], labels[1:][counted], reduction="none")
-        )
+        with logits_for(network, labels) as targets:
+            logits = network(tokens, use_cache=False).logits[0].float()
+        found.append(-torch.nn.functional.cross_entropy(logits, targets, reduction="none"))
     return torch.cat(found)
 
 

@@ -110,9 +110,15 @@ def _attention(
     if any(options.get(name) is not None for name in ("softcap", "s_aux")):
         raise NotImplementedError("capped logits and attention sinks")
     scale = options.get("scaling") or query.shape[-1] ** -0.5
-    return layout.attend(module.layer_idx, query[0], key[0], value[0], scale, options.get("sliding_window"))[
-        None
-    ], None
+    window = options["sliding_window"] if "sliding_window" in options else _configured_window(module)
+    return layout.attend(module.layer_idx, query[0], key[0], value[0], scale, window)[None], None
+
+
+def _configured_window(module: Any) -> int | None:
+    """Some architectures put their window only into the mask, where a short trial would never meet it."""
+    kinds = getattr(module.config, "layer_types", None)
+    slides = not kinds or kinds[module.layer_idx] == "sliding_attention"
+    return getattr(module.config, "sliding_window", None) if slides else None
 
 
 AttentionInterface.register(NAME, _attention)

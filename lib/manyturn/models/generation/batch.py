@@ -1,9 +1,11 @@
 """The batch: replies join it and leave it between steps, and each step gives every reply its next token."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
+from transformers import GenerationConfig
 
 from manyturn.models.generation import attention
 from manyturn.models.generation.attention import Layout, Span
@@ -115,21 +117,32 @@ class Batch:
 
 
 class OneAtATime:
-    """For architectures that `Batch` cannot run: the model's own attention, and no cache between messages."""
+    """For architectures that `Batch` cannot run: the model's own `generate()`, with our draws."""
 
     def __init__(self, network: Any) -> None:
         self._network = network
         self.rows: list[Draft] = []
 
     def step(self, waiting: list[Draft]) -> list[Draft]:
-        draft = waiting.pop(0)
-        past: dict[str, Any] = {}  # the cache, under whichever name this model gives it
-        while not draft.finished:
-            unread = torch.tensor([draft.tokens[draft.cached :]], device=self._network.device)
-            output = self._network(input_ids=unread, use_cache=True, **past)
-            past = {name: value for name, value in output.items() if name != "logits"}
-            draft.cached = len(draft.tokens)
-            draft.extend(output.logits[0, -1])
+        draft, network = waiting.pop(0), self._network
+
+        def draw(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            draft.extend(logits[0])
+            return torch.nn.functional.one_hot(logits.new_tensor(draft.tokens[-1:]).long(), logits.shape[1])
+
+        prompt = torch.tensor([draft.tokens], device=network.device)
+        # A checkpoint's own penalties would change the logits, and are no part of the model's identity.
+        own, network.generation_config = network.generation_config, GenerationConfig()
+        try:
+            network.generate(
+                prompt,
+                attention_mask=torch.ones_like(prompt),
+                max_new_tokens=draft.max_tokens,
+                logits_processor=[draw],
+                stopping_criteria=[lambda *_, **__: draft.finished],
+            )
+        finally:
+            network.generation_config = own
         return [draft]
 
     def clear(self) -> None:
@@ -142,23 +155,52 @@ def batch_for(network: Any, limit: float) -> Batch | OneAtATime:
     on_one_device = len({parameter.device for parameter in network.parameters()}) == 1
     if not on_one_device or kinds - {"full_attention", "sliding_attention"}:
         return OneAtATime(network)
+    own_attention = network.config._attn_implementation
+    # Each of these is a way in which an unusual architecture fails the trial.
+    with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+        if _ignores_long_neighbours(network) and _agrees_in_a_batch(network, limit):
+            return Batch(network, limit)
+    network.set_attn_implementation(own_attention)
+    return OneAtATime(network)
+
+
+def _ignores_long_neighbours(network: Any) -> bool:
+    """Whether tokens read the same when the last of the pass stands at the far end of the context.
+
+    LongRoPE and dynamic RoPE choose every row's frequencies by the furthest position in the pass.
+    """
+    config = network.config.get_text_config()
+    furthest = (getattr(config, "max_position_embeddings", None) or 2**16) - 1
+    if getattr(config, "rope_parameters", None):  # `context_window` may stretch it
+        furthest *= 2
+    tokens = torch.arange(3, 12, device=network.device)[None]
+    near, far = (
+        network(
+            tokens,
+            attention_mask=torch.ones_like(tokens),
+            position_ids=tokens.new_tensor([[*range(8), last]]),
+            use_cache=False,
+        ).logits[0, :-1]
+        for last in (8, furthest)
+    )
+    # Only experts, which group tokens by their choice, round otherwise when a later token differs.
+    return torch.allclose(near, far, rtol=0, atol=_tolerance(network) / 10)
+
+
+def _agrees_in_a_batch(network: Any, limit: float) -> bool:
     trials = [Draft(list(range(first, 12)), max_tokens=2, top_logprobs=1) for first in (3, 7)]
     expected = [Draft(list(trial.tokens), max_tokens=2, top_logprobs=1) for trial in trials]
     for draft in expected:
         OneAtATime(network).step([draft])
-    own_attention = network.config._attn_implementation
-    try:
-        network.set_attn_implementation(attention.NAME)
-        batch, waiting = Batch(network, limit), list(trials)
-        while waiting or batch.rows:
-            batch.step(waiting)
-        tolerance = 1e-3 if network.dtype == torch.float32 else 0.2
-        if np.allclose(_top_logprobs(trials), _top_logprobs(expected), atol=tolerance):
-            return Batch(network, limit)
-    except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-        pass  # each is a way in which an unusual architecture fails the trial
-    network.set_attn_implementation(own_attention)
-    return OneAtATime(network)
+    network.set_attn_implementation(attention.NAME)
+    batch, waiting = Batch(network, limit), list(trials)
+    while waiting or batch.rows:
+        batch.step(waiting)
+    return np.allclose(_top_logprobs(trials), _top_logprobs(expected), atol=_tolerance(network))
+
+
+def _tolerance(network: Any) -> float:
+    return 1e-3 if network.dtype == torch.float32 else 0.2
 
 
 def _top_logprobs(drafts: list[Draft]) -> list[float]:

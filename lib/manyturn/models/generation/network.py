@@ -3,17 +3,22 @@
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+import transformers
 
 from manyturn.errors import InputError
 from manyturn.models import hub
+from manyturn.models.generation.packing import PackedLinear, cpu_precisions
 from manyturn.models.generation.template import render
 from manyturn.models.settings import Settings
+
+# Only these are known to be called, and never read as a plain matrix, by every architecture.
+_PROJECTIONS = {"q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"}
+_PLAIN_HEADS = {"llama", "mistral", "qwen2", "qwen3"}
 
 
 def load_tokenizer(settings: Settings) -> Any:
     hub.quiet()
-    tokenizer = AutoTokenizer.from_pretrained(
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
         settings.name, **hub.load_arguments(settings.name, settings.revision)
     )
     if not tokenizer.chat_template:
@@ -36,22 +41,31 @@ def load_network(settings: Settings, **arguments: Any) -> Any:
     device = settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
     # Most processors have no fast arithmetic in 16 bits.
     dtype = settings.dtype or ("float32" if device == "cpu" else "auto")
-    arguments = {"dtype": dtype, "device_map": device, **arguments}
-    return AutoModelForCausalLM.from_pretrained(
-        settings.name, **hub.load_arguments(settings.name, settings.revision), **arguments
-    )
+    pinned = hub.load_arguments(settings.name, settings.revision)
+    arguments = {"dtype": dtype, "device_map": device, **pinned, **arguments}
+    return _loader(settings.name, pinned).from_pretrained(settings.name, **arguments)
+
+
+def _loader(name: str, pinned: dict[str, str]) -> Any:
+    """Some chat models, such as Mistral 3, come only with a vision tower, which text never passes through."""
+    try:
+        kind = type(transformers.AutoConfig.from_pretrained(name, trust_remote_code=False, **pinned))
+    except ValueError as error:
+        raise InputError(
+            f"transformers does not know {name}. Serve it, and give a base_url.\n{error}"
+        ) from None
+    if kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForCausalLM
+    if kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    raise InputError(f"{name} is a {kind.model_type} model, which continues no chat. Name a chat model.")
 
 
 def load_for_generation(settings: Settings) -> Any:
     network = load_network(settings)
     if settings.adapter:
         network = _merge_adapter(network, settings.adapter)
-    if (
-        network.device.type == "cpu"
-        and network.dtype == torch.float32
-        and torch.backends.mkldnn.is_available()
-    ):
-        _pack_linear_layers(network)
+    _pack_linear_layers(network)
     return network.eval().requires_grad_(False)
 
 
@@ -74,28 +88,14 @@ def _merge_adapter(network: Any, folder: str) -> Any:
     return merged
 
 
-class _PackedLinear(torch.nn.Module):
-    """A linear layer whose weights are laid out once for the CPU's kernels, and not again at every step.
-
-    At the batch sizes of decoding, that layout is about a third of a matrix product's time.
-    """
-
-    def __init__(self, linear: torch.nn.Linear) -> None:
-        super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 32)
-        self.bias = linear.bias
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
-
-
 def _pack_linear_layers(network: Any) -> None:
-    # Only these are known to be called, and never read as a plain matrix, by every architecture.
-    names = {"q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"}
-    for module in list(network.modules()):
+    """Leaves the network as it is on a GPU, and in a precision for which this processor has no kernel."""
+    if network.device.type != "cpu" or network.dtype not in cpu_precisions():
+        return
+    for module in list(network.get_decoder().modules()):
         for name, child in module.named_children():
-            if name in names and type(child) is torch.nn.Linear:
-                setattr(module, name, _PackedLinear(child))
+            if name in _PROJECTIONS and type(child) is torch.nn.Linear:
+                setattr(module, name, PackedLinear(child))
     head = network.get_output_embeddings()
-    if network.config.model_type in ("llama", "mistral", "qwen2", "qwen3") and type(head) is torch.nn.Linear:
-        network.set_output_embeddings(_PackedLinear(head))
+    if network.config.model_type in _PLAIN_HEADS and type(head) is torch.nn.Linear:
+        network.set_output_embeddings(PackedLinear(head))
