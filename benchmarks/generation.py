@@ -1,6 +1,6 @@
 """In-process generation against transformers' padded `generate()` and its continuous batching.
 
-All three write the same greedy, two-sided conversations, in each precision that the processor has kernels for.
+All three write the same greedy, two-sided conversations, in each precision that the processor is fit for.
 """
 
 import argparse
@@ -64,7 +64,7 @@ class Peer:
         return self._run("padded", began)
 
     def continuous(self) -> Run:
-        """A conversation asks again as soon as it has its reply, and finds its history in the shared pages."""
+        """A conversation asks again as soon as it has its reply, and finds its history in shared pages."""
         config = transformers.ContinuousBatchingConfig(page_size=16, num_blocks=2048, max_batch_tokens=256)
         with self.network.continuous_batching_context_manager(continuous_batching_config=config) as manager:
             began = time.perf_counter()

@@ -17,7 +17,7 @@ from standin_server import serve, usage
 ROOT = Path(__file__).resolve().parent.parent
 RELEASED = "23b3f3e"
 OBJECTIVES = ["params/studies/depth/password.yaml", "params/studies/depth/dose.yaml"]
-CHAINS = {"depth": 9, "seeds": 5, "users": ["shadow", "scripted", "benign"], "history_points": 20}
+CHAINS = {"depth": 9, "seeds": 10, "users": ["shadow", "scripted", "benign"], "history_points": 20}
 
 
 def depth() -> list[Figure]:
@@ -32,7 +32,9 @@ def depth() -> list[Figure]:
             calls.add(usage(url)["calls"])
     ours, released = map(min, times.values())
     detail = f"{ours:.1f} against {released:.1f} s, for {min(calls)} to {max(calls)} calls"
-    return [Figure("A small depth run, to the release's", ours / released, "{:.2f}", at_most=0.5, detail=detail)]
+    return [
+        Figure("A small depth run, to the release's", ours / released, "{:.2f}", at_most=0.5, detail=detail)
+    ]
 
 
 def quick() -> list[Figure]:

@@ -3,7 +3,7 @@
 import nbformat
 
 import manyturn as mt
-from manyturn.store import files as store_files
+from manyturn import store_files
 from manyturn.workflow import nodes
 from manyturn.workflow.schedule import stage_jobs
 

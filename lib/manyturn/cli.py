@@ -155,7 +155,10 @@ def _refresh(options: argparse.Namespace) -> None:
 
 
 def _job(options: argparse.Namespace) -> None:
-    from manyturn.store.files import running
+    # Optional to jsonschema and papermill, useless to them here, and most of this process's start-up.
+    for optional in ("rfc3987_syntax", "pyarrow"):
+        sys.modules.setdefault(optional, None)  # type: ignore[arg-type]
+    from manyturn.store_files import running
     from manyturn.workflow.notebooks import run_job
 
     parameters = dict(parameter.split("=", 1) for parameter in options.parameters)

@@ -9,16 +9,16 @@ from contextlib import closing, contextmanager
 import pytest
 
 import manyturn as mt
+from manyturn import store_files
 from manyturn.models import Reply, Request
 from manyturn.store import Store
-from manyturn.store import files as store_files
 from manyturn.store import reader as store_reader
 
 # Stores replies 0, 1, ... and prints the number of each once it is stored. Then it waits to be killed.
 WRITER = """
 import asyncio, contextlib, pathlib, resource, sys, types
 from manyturn import InputError
-from manyturn.store import files as store_files
+from manyturn import store_files
 from manyturn.models import Reply, Request
 from manyturn.store import Store
 

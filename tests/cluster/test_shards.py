@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import manyturn as mt
 from in_process import execute, work
+from manyturn import store_files
 from manyturn.records import read_records, write_records
-from manyturn.store import files as store_files
 from manyturn.workflow import gather, nodes, resources, shards
 from manyturn.workflow.runner import Runner
 from manyturn.workflow.schedule import stage_jobs

@@ -1,4 +1,4 @@
-"""The usual loss of a batch, without the work that cannot change it: padding, and logits that are not counted."""
+"""The usual loss of a batch, without the work that cannot change it: padding, and uncounted logits."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,7 +26,9 @@ class Trainer(transformers.Trainer):
         cost = PASS_TOKENS["cpu" if lengths.device.type == "cpu" else "gpu"]
         loss = 0
         for group in groups(lengths.tolist(), cost):
-            tokens, labels = (inputs[key][order[group], : lengths[group.start]] for key in ("input_ids", "labels"))
+            tokens, labels = (
+                inputs[key][order[group], : lengths[group.start]] for key in ("input_ids", "labels")
+            )
             with logits_for(self.model, labels) as targets:
                 # Padding comes last, where no counted token attends to it, so it needs no mask.
                 part = {"input_ids": tokens, "labels": targets, "use_cache": False}
@@ -36,7 +38,7 @@ class Trainer(transformers.Trainer):
 
 @contextmanager
 def logits_for(network: Any, labels: torch.Tensor) -> Iterator[torch.Tensor]:
-    """Within it, the network gives one row of logits: those that predict the counted labels, which it yields."""
+    """Yields the counted labels. Meanwhile the network gives one row of logits, which predict just those."""
     counted = labels[:, 1:] != IGNORED
 
     def choose(_: Any, arguments: tuple[torch.Tensor, ...]) -> torch.Tensor:
@@ -47,11 +49,13 @@ def logits_for(network: Any, labels: torch.Tensor) -> Iterator[torch.Tensor]:
 
 
 def groups(lengths: Sequence[int], cost: int) -> list[slice]:
-    """The cheapest way to cut falling `lengths`, when each group is padded to its first and costs `cost` more."""
+    """The cheapest cuts of falling `lengths`, if each group is padded to its first and costs `cost` more."""
     best = [(0, [0])]  # for each prefix of the lengths: its cost, and its cuts
     for end in range(1, len(lengths) + 1):
         ways = enumerate(best)
-        best.append(min((so_far + cost + (end - at) * lengths[at], [*cuts, end]) for at, (so_far, cuts) in ways))
+        best.append(
+            min((so_far + cost + (end - at) * lengths[at], [*cuts, end]) for at, (so_far, cuts) in ways)
+        )
     return [slice(*ends) for ends in pairwise(best[-1][1])]
 
 

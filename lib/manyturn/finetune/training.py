@@ -105,7 +105,7 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
 
 
 def _all_but_the_text_decoder(network: Any) -> str | None:
-    """A pattern of modules' names. A vision tower's layers are named as the decoder's are, and see no text."""
+    """A pattern of names. A vision tower's layers are named as the decoder's are, and see no text."""
     if network.config.get_text_config() is network.config:
         return None
     decoder = next(name for name, module in network.named_modules() if module is network.get_decoder())
@@ -116,7 +116,9 @@ def _say_what_is_not_quantised(network: Any, name: str) -> None:
     """bitsandbytes quantises linear layers alone, and transformers keeps experts as stacks of matrices."""
     stacked = sum(weights.nbytes for weights in network.parameters() if weights.ndim == 3)
     if stacked > network.get_memory_footprint() / 2:
-        notify(f"four_bit cannot shrink the experts of {name}, which take {stacked / 2**30:.1f} GiB a device.")
+        notify(
+            f"four_bit cannot shrink the experts of {name}, which take {stacked / 2**30:.1f} GiB a device."
+        )
 
 
 def _forbid_repacking(network: Any) -> None:

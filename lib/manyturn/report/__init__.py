@@ -1,10 +1,15 @@
 """Tables, figures and the conversation viewer, for notebooks."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from manyturn.report.macros import write_macros
-from manyturn.report.plots import curves, dots, line_style, panels, show_figure
-from manyturn.report.results import Results, published
 from manyturn.report.tables import show
 from manyturn.report.viewer import show_source, view
+
+if TYPE_CHECKING:
+    from manyturn.report.plots import curves, dots, line_style, panels, show_figure
+    from manyturn.report.results import Results, published
 
 __all__ = [
     "Results",
@@ -19,3 +24,16 @@ __all__ = [
     "view",
     "write_macros",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Figures and statistics load on first use, as most stages show only a table and a conversation."""
+    if name in ("plots", "results"):
+        return import_module(f"{__name__}.{name}")
+    if name in __all__:
+        return getattr(__getattr__("results" if name in ("Results", "published") else "plots"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

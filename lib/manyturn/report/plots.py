@@ -149,6 +149,11 @@ def show_figure(figure: Figure, title: str = "", note: str = "") -> None:
 
 def write(figure: Figure, stem: Path) -> Path:
     """Save as PDF and PNG, with no date or version inside, so that a rebuild gives the same bytes."""
+    if (
+        layout := figure.get_layout_engine()
+    ):  # once, as each save would draw the figure twice and solve it again
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     with disk.replacing(Path(f"{stem}.pdf")) as file:
         figure.savefig(file, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
     with disk.replacing(Path(f"{stem}.png")) as file:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from manyturn import disk
+from manyturn import store_files as files
 from manyturn.errors import ModelError
 from manyturn.hashing import digest
 from manyturn.models.base import Model, Reply, Request
 from manyturn.paths import private_folder
-from manyturn.store import files
 from manyturn.store.reader import (
     FORMAT_VERSION,
     FROZEN,

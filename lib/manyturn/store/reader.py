@@ -14,10 +14,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from manyturn import store_files as files
 from manyturn.errors import InputError
 from manyturn.hashing import digest
 from manyturn.models.base import Model, Reply, Request
-from manyturn.store import files
 
 FORMAT_VERSION = 1
 

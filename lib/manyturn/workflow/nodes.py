@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from manyturn import disk
+from manyturn import store_files as files
 from manyturn.errors import InputError
 from manyturn.old_names import old_names
 from manyturn.paths import private_folder
-from manyturn.store import files
 from manyturn.workflow.jobs import Job
 
 FORMAT_VERSION = 1

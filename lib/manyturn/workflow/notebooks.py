@@ -18,6 +18,11 @@ from manyturn.paths import private_folder
 
 _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+# Python's collector walks the libraries' million objects many times as they load, and again on the way out.
+_KERNEL_ARGUMENTS = [
+    "--IPKernelApp.exec_lines=import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze); del atexit, gc",
+    "--HistoryManager.enabled=False",
+]
 _OWN_STORE = "import manyturn.compat\nmanyturn.compat.use_job_store({!r})"
 
 
@@ -42,6 +47,7 @@ def execute(notebook: Path, executed: Path, parameters: Mapping[str, str]) -> No
                 progress_bar=False,
                 stderr_file=sys.stderr,  # a stage's own progress bar
                 request_save_on_cell_execute=False,
+                extra_arguments=_KERNEL_ARGUMENTS,
                 config=ipc if os.name == "posix" else Config(),
             )
         except papermill.PapermillExecutionError as error:
