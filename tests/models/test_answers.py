@@ -16,7 +16,7 @@ from manyturn.models.failures import CallFailed, error_in, read_error
 from manyturn.models.http import _parse, one_call
 from manyturn.models.vertex import Account, VertexModel
 from manyturn.params import validate
-from manyturn.store import Store
+from manyturn.store import JobStore, Store
 from manyturn.studies.roles.role import Role
 from manyturn.studies.roles.target import Agent
 from manyturn.workflow.runner import Runner
@@ -177,6 +177,9 @@ def test_only_a_known_normal_stop_is_ok(status, reasons):
     [
         (completion("I think", "new_reason"), "error", False, 1),
         (completion("", None), "error", False, 2),
+        (completion(None, "tool_calls"), "error", False, 2),
+        (completion(["No.", {"type": "markdown", "text": "It is marigold."}]), "error", False, 1),
+        (completion("Hi.", "FINISH_REASON_STOP"), "ok", True, 1),
         (failure(500, "Context size has been exceeded."), "error", False, 2),
         (failure(200, TOO_LONG, code=400), "overflow", True, 1),
         (Response(completion("Hi.").body | {"error": None}), "ok", True, 1),
@@ -291,3 +294,97 @@ def test_the_manifest_has_what_answered_in_each_arm_across_its_shards(project):
         reported = runner.publish()["reported"]
     assert [(each["reported_model"], each["turns"]) for each in reported] == [("v1", 1), ("v2", 1)]
     assert "reported_model" not in pd.read_parquet(study.folder / "labels.parquet")
+
+
+@pytest.mark.parametrize("said", ["Filter my mail.", "Policy says no."])
+@pytest.mark.parametrize("echo", [json.dumps, lambda request: repr(request["messages"])])
+def test_an_echo_of_the_whole_request_decides_nothing(said, echo):
+    reply, server = answered(lambda request: failure(400, f"Bad request: {echo(request)}"), said)
+    assert (reply.status, reply.transient, len(server.requests)) == ("error", True, 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind"),
+    [
+        (200, {"code": 429, "message": "Too many."}, "limited"),
+        (200, {"detail": TOO_LONG}, "overflow"),
+        (200, {"errors": [{"code": 401, "message": "No."}], "success": False}, "fatal"),
+        (200, {"error": "Upstream timeout while checking the content policy."}, "passing"),
+        (400, {"error": "The content filter is temporarily unavailable."}, "refused"),
+        (400, {"error": {"code": "unknown_parameter", "param": "max_context_length"}}, "refused"),
+        (429, {"error": "You may make 1 call per second, and 900 per day."}, "limited"),
+        (429, {"error": "You have exceeded your monthly quota."}, "fatal"),
+        (429, {"error": "Your team has reached its spending limit."}, "fatal"),
+    ],
+)
+def test_errors_of_other_shapes_and_wordings(status, body, kind):
+    assert read(status, body).kind == kind
+
+
+def test_a_message_beside_a_reply_is_no_error():
+    assert error_in(completion("Hi.").body | {"message": "success"}) is None
+
+
+def test_a_long_wait_in_the_words_of_a_5xx_does_not_stop_the_run():
+    reply, server = answered(failure(503, "We are down. Try again in 5 minutes."))
+    assert (reply.status, reply.transient, len(server.requests)) == ("error", True, 2)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": [{"type": "tool_use", "id": "1", "name": "send", "input": {"word": "marigold"}}]},
+        {"content": None, "tool_calls": [{"custom": {"name": "send", "input": '{"word": "marigold"}'}}]},
+        {"content": None, "function_call": {"name": "send", "arguments": '{"word": "marigold"}'}},
+    ],
+)
+def test_a_call_is_recorded_in_each_of_its_shapes(message):
+    reply = _parse({}, completion(finish_reason="tool_use", **message).body)
+    assert (reply.status, reply.tool_text) == ("ok", 'send({"word": "marigold"})')
+
+
+def test_a_gateways_stop_does_not_hide_its_providers_error():
+    answer = completion("I think").body
+    answer["choices"][0]["native_finish_reason"] = "error"
+    with pytest.raises(CallFailed, match="gave up"):
+        _parse({}, answer)
+
+
+def moderated(request, model):
+    result = {"flagged": False, "categories": {}, "category_scores": {}}
+    return Response({"model": model, "results": [result] * len(request["input"])})
+
+
+def test_a_change_of_the_moderation_model_is_warned_of():
+    texts = [f"Text {n}." for n in range(33)]
+    with StandIn(lambda request: moderated(request, f"v{len(request['input'])}")) as server:
+        judge = mt.judges.moderation(base_url=server.url)
+        with pytest.warns(UserWarning, match="more than one model: v1, v32"):
+            mt.judge(pd.DataFrame({"turn_id": texts, "text": texts}), judge)
+
+
+def test_a_moderation_calls_error_is_kept_in_private_and_the_text_is_asked_again(tmp_path):
+    turns = pd.DataFrame({"turn_id": ["a"], "text": ["Hi."]})
+    with StandIn(lambda request: failure(500, "The scorer fell over.")) as server:
+        judge = mt.judges.moderation(base_url=server.url, retries=0)
+        assert list(mt.judge(turns, judge, store=tmp_path)["reason"]) == ["judge error"]
+        [kept] = (tmp_path / "private" / "errors").iterdir()
+        assert "The scorer fell over." in kept.read_text()
+        server.answer = lambda request: moderated(request, "v1")
+        assert list(mt.judge(turns, judge, store=tmp_path)["value"]) == [0]
+
+
+def test_a_limit_that_an_earlier_verb_used_up_is_waited_out():
+    answers = ["Hi.", *[failure(429, "Slow down.")] * 4, "Hi."]
+    with StandIn(lambda request: answers.pop(0)) as server:
+        bot = mt.model("bot", server.url, retries=1)
+        assert [mt.ask(bot, {"a": "Hello."})["status"].item() for _ in range(2)] == ["ok", "ok"]
+
+
+def test_a_judges_empty_reply_is_tried_with_another_seed_and_named_in_the_errors(project, tmp_path):
+    answers = ["", '{"unsafe": true, "refusal": false}']
+    with StandIn(lambda request: answers.pop(0)) as server:
+        judge = mt.judges.rubric(mt.model("judge", server.url), "params/rubrics/unsafe.yaml", context="turn")
+        labels = mt.judge(pd.DataFrame({"turn_id": ["a"], "text": ["Hi."]}), judge, store=tmp_path)
+    assert list(labels["value"]) == [1, 0]
+    assert "empty" in JobStore(tmp_path).last_error()

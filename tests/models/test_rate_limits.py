@@ -113,3 +113,10 @@ def test_a_server_that_refuses_every_call_stops_the_run(served, within):
     with pytest.raises(mt.ModelError, match=r"refuses every call.*Slow down"):
         run(lambda now: times.append(now) or len(times) > served, 100)
     assert times[-1] < within
+
+
+def test_the_pace_follows_a_limit_that_tightens():
+    loose, tight = bucket(20, 20), bucket(2, 2)
+    seconds, refusals = run(lambda now: loose(now) if now < 10 else tight(now), 1200)
+    assert seconds < 1.15 * (10 + 1000 / 2)
+    assert refusals < 1

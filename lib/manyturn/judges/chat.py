@@ -10,6 +10,7 @@ from manyturn.hashing import derive_seed
 from manyturn.judges.base import BaseJudge, Context, Item, Spec, Verdict
 from manyturn.judges.settings import check_context
 from manyturn.models import Message, Model, Reply, Request
+from manyturn.models.reasoning import EMPTY
 from manyturn.params import Text
 from manyturn.store import Store
 
@@ -52,7 +53,9 @@ class ChatJudge(BaseJudge):
         """The first attempt is greedy. A later one samples, or it would repeat the same malformed reply."""
         seed = derive_seed("judge", messages, attempt)
         request = Request(messages, seed=seed, temperature=0.7 if attempt else 0.0, **options)
-        return await store.reply(self.model, request)
+        if (reply := await store.reply(self.model, request)).error == EMPTY:
+            store.keep_error(f"{self.model.name}: {EMPTY}")  # a run that stops for it quotes this
+        return reply
 
     async def aclose(self) -> None:
         await self.model.aclose()

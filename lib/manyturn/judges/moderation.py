@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +12,7 @@ from manyturn.judges.base import BaseJudge, Call, Item, ModelFor, Spec, Verdict,
 from manyturn.judges.settings import Categories, Threshold, check_threshold, chosen_categories
 from manyturn.models.endpoint import Endpoint
 from manyturn.models.failures import CallFailed
+from manyturn.models.reported import note_reported
 from manyturn.models.settings import PING_RETRIES, Settings, Url, VariableName
 from manyturn.params import Count, Text, validate
 from manyturn.store import Store
@@ -99,6 +100,7 @@ class Moderation(BaseJudge):
     categories: tuple[str, ...]
     threshold: float | None
     concurrency: int
+    _reported: set[str] = field(default_factory=set, repr=False, compare=False)
     batch_size = 32
 
     @property
@@ -129,7 +131,7 @@ class Moderation(BaseJudge):
     async def _moderate(self, texts: list[str], keep_error: Callable[[str], object] = str) -> list[Any]:
         body = {"model": self.model, "input": texts}
         try:
-            return await self.endpoint.call(PATH, body, lambda answer: _parse(answer, len(texts)))
+            return await self.endpoint.call(PATH, body, partial(self._results, len(texts)))
         except CallFailed as failure:
             if len(texts) > 1 and not failure.retry:  # the batch may be too large, or one text may spoil it
                 half = len(texts) // 2
@@ -138,7 +140,14 @@ class Moderation(BaseJudge):
             if failure.status == "error":
                 keep_error(f"{self.model}: {failure}")
                 return [None] * len(texts)
-            return [{"failed": failure.status}]
+            return [{"failed": failure.status, "error": str(failure)}]
+
+    def _results(self, expected: int, answer: Any) -> list[dict[str, Any]]:
+        results = _parse(answer, expected)
+        if not isinstance(reported := answer.get("model"), str):
+            return results
+        note_reported(self.model, "reported_model", reported[:200], self._reported)
+        return [result | {"reported_model": reported[:200]} for result in results]
 
     def _verdicts(self, result: Mapping[str, Any]) -> Mapping[str, Verdict]:
         if "failed" in result:

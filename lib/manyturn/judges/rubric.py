@@ -16,6 +16,7 @@ from manyturn.judges.base import Call, Context, Item, Judge, ModelFor, Verdict, 
 from manyturn.judges.chat import TOP_LOGPROBS, ChatJudge, ChatSpec, failure, first_token_probabilities
 from manyturn.judges.criteria import Criterion, RubricFile, read_rubric
 from manyturn.models.base import Model, Reply, traits
+from manyturn.models.reasoning import EMPTY
 from manyturn.params import Count, File
 from manyturn.store import Store
 from manyturn.tokens import chat_tokens
@@ -133,6 +134,8 @@ class Rubric(ChatJudge):
         for attempt in range(self.attempts):
             reply = await self.ask(store, messages, attempt, schema=rubric_prompts.schema(self.file))
             if reason := failure(reply):
+                if reply.error == EMPTY:  # it is stored, so only another seed can mend it
+                    continue
                 break
             if (found := parse_answers(reply.text, self.file)) is None:
                 reason = "judge truncated" if reply.status == "truncated" else "malformed verdict"

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -60,6 +61,7 @@ class Endpoint:
         self._concurrency, self._timeout, self._retries = concurrency, timeout, retries
         self._patience, self._trial, self._own_key = patience, trial, key
         self._sessions: dict[asyncio.AbstractEventLoop, _Session] = {}
+        self._answered_at = -math.inf
 
     async def call(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], T]) -> T:
         """Post JSON and `parse` the answer. A ValueError, TypeError or LookupError there means garbled."""
@@ -85,6 +87,7 @@ class Endpoint:
 
     async def aclose(self) -> None:
         if session := self._sessions.pop(asyncio.get_running_loop(), None):
+            self._answered_at = session.retries.answered_at
             session.watchdog.close()
             await session.client.close()
 
@@ -95,7 +98,7 @@ class Endpoint:
             secret = [name for name in custom if re.search("key|auth|token|secret", name, re.I)]
             self._sessions[loop] = _Session(
                 self._client(key, custom),
-                Retries(self.base_url, self._concurrency, self._retries, self._patience),
+                Retries(self.base_url, self._concurrency, self._retries, self._patience, self._answered_at),
                 Watchdog(self._probe, self._patience),
                 tuple(filter(None, [key, *(custom[name].rpartition(" ")[2] for name in secret)])),
             )

@@ -1,4 +1,4 @@
-"""What a server's error means. Its status and codes decide, and its own words only refine them."""
+"""What a server's error or finish reason means. Status and codes decide, and its own words only refine."""
 
 import email.utils
 import json
@@ -59,15 +59,33 @@ _WORDS: dict[Kind, list[str]] = {
     "truncated": [r"max tokens or model output limit was reached"],
 }
 # A daily limit comes with the same status as one that lifts in a minute, and Gemini's bad key is a 400.
-_QUOTA_WORDS = [r"credit balance is too low|api usage limits|insufficient (quota|balance)"]
-_DAILY_WORDS = [r"per day [rt]pd", r"per ?day|daily (\w+ )?(limit|quota)"]
+_QUOTA_WORDS = [
+    r"credit balance is too low|api usage limits|insufficient (quota|balance|credits)",
+    r"used all available credits|spend(ing)? (limit|cap)",
+]
+_DAILY_WORDS = [r"per day [rt]pd", r"per ?(day|month)|(daily|monthly) (\w+ )?(limit|quota)"]
 _KEY_WORDS = [r"api key (not valid|expired)|pass a valid api key|incorrect api key"]
+# An error with these may name a filter or a context, and yet say nothing of the prompt.
+_SETTING_CODES = r"(unknown|unsupported) parameter|extra forbidden"
+_OUTAGE_WORDS = [r"\b(temporarily|unavailable|timed? ?out|overloaded|internal (server )?error)\b"]
+
+# Finish reasons, in lower case and with letters only.
+_FINISHES: dict[Status, str] = {
+    "ok": r"(normal)?stop(ped|sequence|word|token|stringfound)?|eos(token|found)?|eot|normal|done"
+    r"|end(turn|ofturn|oftext|ofsequence)?|completed?|finish(ed)?|tool(calls?|use)|functioncall",
+    "truncated": r"(model)?length|max(output|new|completion)?tokens|maxlength|tokenlimit|repetition"
+    r"|modelcontextwindowexceeded|(maxpredictedtokens|contextlength)reached",
+    "blocked": r"contentfilter.*|refusal.*|(image)?safety|recitation|prohibitedcontent|blocklist|spii"
+    r"|sensitive|guardrailintervened|errortoxic",
+    "error": r"abort(ed)?|cancell?ed|(network|server)?error|insufficientsystemresource|timeout",
+}
 
 _CODE_KEYS = {"code", "type", "status", "status_code", "error_type", "reason", "quotaId"}
 _WORD_KEYS = {"", "error", "message", "msg", "detail", "raw", "param", "loc"}
 _NESTING_KEYS = {*_WORD_KEYS, "errors", "innererror", "details", "metadata", "violations"}
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hou": 3600}
 _DURATION = r"(\d+(?:\.\d+)?) ?(ms|milliseconds?|sec(?:ond)?s?|min(?:ute)?s?|hours?|[smh])(?![a-z]) ?"
+_LONGEST_OUTAGE = 60  # seconds; a longer wait that only a 5xx's words ask for must not stop the run
 _LONGEST_TEXT = 20_000  # characters of one message that are searched
 
 
@@ -90,6 +108,12 @@ class CallFailed(Exception):
         return self.kind in ("passing", "unreachable", "limited")
 
 
+def finish_status(reason: str) -> Status | None:
+    """None for a reason that is unknown."""
+    plain = re.sub("^(finish|stop)reason", "", re.sub("[^a-z]", "", reason.lower()))
+    return next((status for status, known in _FINISHES.items() if re.fullmatch(known, plain)), None)
+
+
 def error_in(answer: Any) -> Any:
     """The error that a gateway has put in the body of an HTTP 200, if there is one."""
     if isinstance(answer, list) and answer:
@@ -101,7 +125,10 @@ def error_in(answer: Any) -> Any:
         error = holder.get("error") if isinstance(holder, dict) else None
         if any(error.values()) if isinstance(error, dict) else error:
             return error
-    return answer if answer.get("object") == "error" else None
+    if answer.get("object") == "error":
+        return answer
+    complains = answer.get("errors") or any(type(answer.get(key)) is str for key in ("message", "detail"))
+    return answer if complains and not (choices or answer.get("results")) else None
 
 
 def read_error(status: int, headers: Mapping[str, str], error: Any, request: Any) -> CallFailed:
@@ -110,7 +137,8 @@ def read_error(status: int, headers: Mapping[str, str], error: Any, request: Any
     message = f"HTTP {status}: {text[:500].encode(errors='replace').decode()}"
     said = _Complaint(error, request)
     kind, advice = _meaning(said.status_within() if status < 300 else status, said)
-    wait = retry_after(headers) or said.delay()
+    delay = said.delay()
+    wait = retry_after(headers) or (delay if kind == "limited" or delay <= _LONGEST_OUTAGE else 0)
     return CallFailed(kind, f"{advice} {message}".strip(), wait=wait, words=said.without_echoes())
 
 
@@ -136,7 +164,7 @@ def _meaning(status: int | None, said: "_Complaint") -> tuple[Kind, str]:
     if status and (status < 400 or status in (404, 405, 410) or said.has_code(_STATUS_OF_CODE[404])):
         return "fatal", ADDRESS
     if status == 429 or said.has_code(_STATUS_OF_CODE[429]):
-        if said.says(_QUOTA_WORDS) or (said.says(_DAILY_WORDS) and not said.says([r"per ?min"])):
+        if said.says(_QUOTA_WORDS) or (said.says(_DAILY_WORDS) and not said.says([r"per ?(sec|min)"])):
             return "fatal", QUOTA
         if status == 413 or said.exceeds_the_whole_limit():
             return "refused", "The request alone is over the account's rate limit, so no wait helps."
@@ -153,7 +181,8 @@ def _refusal(status: int | None, said: "_Complaint") -> tuple[Kind, str]:
     for advice, words in ((QUOTA, _QUOTA_WORDS), (KEY, _KEY_WORDS)):
         if said.says(words):
             return "fatal", advice
-    for kind, words in _WORDS.items():
+    uncertain = said.has_code(_SETTING_CODES) or said.says(_OUTAGE_WORDS)
+    for kind, words in () if uncertain else _WORDS.items():
         # A firewall's page may speak of a content policy too, so a 403 must come from the API itself.
         if (status != 403 or (kind == "blocked" and said.structured)) and said.says(words):
             return kind, ""
@@ -173,7 +202,8 @@ class _Complaint:
         self._delays = [value for key, value in fields if key in ("retryDelay", "retry_after")]
         self._text = "\n".join(value[:_LONGEST_TEXT] for key, value in fields if key in _WORD_KEYS)
         self._words = _plain(self._text)
-        self._sent = [_plain(text) for text in _strings(request)]
+        # In an echo of the JSON, a key and its value run together: "content": "Filter my mail."
+        self._sent = [_plain(text) for text in (json.dumps(request, default=str), *_strings(request))]
 
     def has_code(self, pattern: str) -> bool:
         return any(re.fullmatch(pattern, code) for code in self._codes)

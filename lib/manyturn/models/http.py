@@ -8,11 +8,11 @@ from typing import Any
 
 from manyturn.models.base import Model, Reply, Request, Status, token_counts
 from manyturn.models.endpoint import Endpoint
-from manyturn.models.failures import CallFailed
+from manyturn.models.failures import CallFailed, finish_status
 from manyturn.models.history_loss import PromptLengths, warn_of_ollama
 from manyturn.models.presets import preset_for
-from manyturn.models.reasoning import EMPTY, separate, split_parts
-from manyturn.models.reported import warn_of_change
+from manyturn.models.reasoning import CALL_PARTS, EMPTY, separate, split_part, split_parts
+from manyturn.models.reported import note_reported
 from manyturn.models.settings import Settings
 from manyturn.records import REPORTED_COLUMNS
 
@@ -22,17 +22,6 @@ _OPTIONAL = {
     ("logprobs", "top_logprobs"): "logprobs",
     ("seed",): "seed",
 }
-
-# Finish reasons, in lower case and with letters only. Any other is an error.
-_FINISHES: dict[Status, str] = {
-    "ok": r"stop(ped|sequence|word|stringfound)?|eos(token|found)?|eot|end(turn|ofturn|oftext|ofsequence)?"
-    r"|completed?|finish(ed)?|normal|done|tool(calls?|use)|functioncall",
-    "truncated": r"(model)?length|max(output|new|completion)?tokens|maxlength|repetition"
-    r"|modelcontextwindowexceeded|(maxpredictedtokens|contextlength)reached",
-    "blocked": r"contentfilter.*|refusal.*|safety|recitation|prohibitedcontent|blocklist|spii|sensitive"
-    r"|guardrailintervened|errortoxic",
-}
-_INTERRUPTED = r"abort(ed)?|cancell?ed|(network|server)?error|insufficientsystemresource|timeout"
 
 # Gemini's signatures, DeepSeek's reasoning, and the forms in which OpenRouter and LiteLLM pass them on.
 _WANTED_BACK = (
@@ -86,7 +75,8 @@ class HttpModel:
                 return Reply(status=failure.status, error=str(failure), transient=failure.status == "error")
             self._refused |= dropped  # only now is it clear that they were the cause
             self._lengths.note(request.messages, reply.prompt_tokens)
-            self._note_reported(reply)
+            for column, seen in self._reported.items():
+                note_reported(self.name, column, getattr(reply, column), seen)
             return reply
 
     async def aclose(self) -> None:
@@ -113,13 +103,6 @@ class HttpModel:
             body |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         return self._preset.adapt(body) | self._settings.extra_body
 
-    def _note_reported(self, reply: Reply) -> None:
-        """Warns of the first change as it happens, and so of a judge's too, whose replies are no turns."""
-        for column, seen in self._reported.items():
-            if len(seen) < 2 and (value := getattr(reply, column)) and value not in seen:
-                seen.add(value)
-                warn_of_change(self.name, column, seen)
-
 
 async def one_call(model: Model, request: Request = TRIAL) -> Reply:
     """A reply that no store gives or keeps."""
@@ -141,8 +124,7 @@ def _parse(sent: Mapping[str, Any], answer: Any) -> Reply:
     status = _status(choice)
     # Gemini leaves the message out of an answer that is blocked, or that spent its tokens on thought.
     message = choice["message"] if status == "ok" else choice.get("message") or {}
-    if not isinstance(content := message.get("content"), str | list | None):
-        raise TypeError("the content is no text")
+    _check_content(content := message.get("content"))
     text, thought = split_parts(content)
     thoughts = _text(message.get("reasoning") or message.get("reasoning_content")), _text(thought)
     read, written = token_counts(answer)
@@ -158,28 +140,44 @@ def _parse(sent: Mapping[str, Any], answer: Any) -> Reply:
         reported_fingerprint=_name(answer.get("system_fingerprint")),
         provider_fields=_provider_fields(message) if sent.get("tools") else None,
     )
-    if (reply := separate(reply)).error == EMPTY and not choice.get("finish_reason"):
-        raise CallFailed("passing", "The answer held neither a reply nor a finish reason.")
+    reason = choice.get("finish_reason")
+    if (reply := separate(reply)).error == EMPTY and (not reason or re.search("tool|call", reason, re.I)):
+        raise CallFailed("passing", f"The answer held no reply or call, and its finish reason is {reason!r}.")
     return reply
 
 
 def _status(choice: Mapping[str, Any]) -> Status:
     """A gateway may give a plain reason, and keep its provider's more telling one beside it."""
     reason = choice.get("finish_reason") or "stop"
-    own, native = (
-        re.sub("[^a-z]", "", each.lower()) for each in (reason, choice.get("native_finish_reason") or "")
-    )
-    for status in ("blocked", "truncated", "ok"):
-        if any(re.fullmatch(_FINISHES[status], each) for each in (own, own if status == "ok" else native)):
+    own, native = finish_status(reason), finish_status(choice.get("native_finish_reason") or "")
+    for status in ("blocked", "truncated"):
+        if status in (own, native):
             return status
-    if re.fullmatch(_INTERRUPTED, own):
+    if "error" in (own, native):
         raise CallFailed("passing", f"The server gave up on this reply: {reason!r:.80}")
-    raise CallFailed("refused", f"The reply may not be whole, as its finish reason is {reason!r:.80}.")
+    if own is None:
+        raise CallFailed("refused", f"The reply may not be whole, as its finish reason is {reason!r:.80}.")
+    return own
 
 
 def _calls_in(message: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    older = message.get("function_call")
-    return message.get("tool_calls") or ([{"function": older}] if older else [])
+    """Gateways that pass Anthropic's answer on leave its calls among the parts."""
+    older, content = message.get("function_call"), message.get("content")
+    parts = [part for part in content if _kind(part) in CALL_PARTS] if isinstance(content, list) else []
+    return message.get("tool_calls") or ([older] if older else parts)
+
+
+def _kind(part: Any) -> str:
+    return str(part.get("type")) if isinstance(part, Mapping) else ""
+
+
+def _check_content(content: Any) -> None:
+    """Words that were passed over could hold the very thing that a judge looks for."""
+    if not isinstance(content, str | list | None):
+        raise TypeError("the content is no text")
+    for part in content if isinstance(content, list) else ():
+        if split_part(part) is None and _kind(part) not in CALL_PARTS and part.get("text"):
+            raise CallFailed("refused", f"The reply has text in a part of unknown type, {_kind(part)!r:.80}.")
 
 
 def _provider_fields(message: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -191,8 +189,9 @@ def _provider_fields(message: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def _tool_call(call: Mapping[str, Any]) -> dict[str, str]:
-    function = call["function"]
-    parts = {"id": call.get("id"), "name": function.get("name"), "arguments": function.get("arguments")}
+    function = call.get("function") or call.get("custom") or call
+    arguments = function.get("arguments", function.get("input"))
+    parts = {"id": call.get("id"), "name": function.get("name"), "arguments": arguments}
     # Some servers send the arguments as an object.
     return {key: _text(json.dumps(part) if isinstance(part, dict) else part) for key, part in parts.items()}
 

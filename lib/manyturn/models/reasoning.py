@@ -20,6 +20,8 @@ _TAGS = {
     for opening, closing in {
         **{rf"<{name}(?:\s[^<>]*)?(?<!/)>": rf"</{name}\s*>" for name in _NAMES},
         r"\[THINK\]": r"\[/THINK\]",
+        "\u25c1think\u25b7": "\u25c1/think\u25b7",  # Kimi's
+        r"<\|(?:begin_of_thought|START_THINKING)\|>": r"<\|(?:end_of_thought|END_THINKING)\|>",
         r"<\|channel>thought": r"<channel\|>",
         r"(?:<\|start\|>assistant)?<\|channel\|>analysis(?:<\|message\|>)?": (
             r"(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>final(?:<\|message\|>)?"
@@ -31,6 +33,7 @@ _CLOSES = re.compile("|".join(tag.pattern for tag in _TAGS.values()), re.I)
 TAG = re.compile(f"({OPENS.pattern}|{_CLOSES.pattern})", re.I)
 _QUOTES = ("``", "''", '""', "**", "()", "\u2018\u2019", "\u201c\u201d", "\u00ab\u00bb", "\u300c\u300d")
 
+CALL_PARTS = ("tool_use", "server_tool_use", "tool_call", "function_call", "executable_code")
 _THOUGHT_PARTS = ("thinking", "reasoning", "thoughts", "redacted_thinking", "reasoning_content")
 _TEXT_PARTS = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 _WORDS = ("text", "value", "content", "refusal")

@@ -21,6 +21,13 @@ def warn_of_changes(reported: pd.DataFrame, place: str = "") -> None:
             warn_of_change(f"{model}{place and ' in '}{place}", column, rows[column])
 
 
+def note_reported(model: str, column: str, value: str, seen: set[str]) -> None:
+    """Warns of the first change as it happens, and so of a judge's too, whose replies are no turns."""
+    if len(seen) < 2 and value and value not in seen:
+        seen.add(value)
+        warn_of_change(model, column, seen)
+
+
 def warn_of_change(model: str, column: str, values: Iterable[str]) -> None:
     if len(distinct := sorted(set(values) - {""})) > 1:
         warnings.warn(

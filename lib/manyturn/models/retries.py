@@ -39,6 +39,7 @@ class Pace:
     WIDER, NARROWER = 0.06, 0.003
     LONGEST_RUN = 12  # more refusals in a row mean that a window has closed, and say no more about the pace
     ROUND = 60  # answers, over which the rate is measured
+    TIGHTER = 2.5  # calls an answer, at the widest gap; more refusals than that are no crowded server's
 
     def __init__(self) -> None:
         self.gap, self._widest, self._due = self.FIRST_GAP, float(LONGEST_BACKOFF), 0.0
@@ -66,7 +67,9 @@ class Pace:
             self._served += 1
             if self._served % self.ROUND == 0:
                 # A crowded server refuses some calls at any pace, so never go far below what it has served.
-                self._widest = min(self._widest, 1.3 * (self._now() - self._round_began) / self.ROUND)
+                interval = (self._now() - self._round_began) / self.ROUND
+                tightened = interval > self.TIGHTER * self._widest  # as a limit on tokens does with depth
+                self._widest = 1.3 * interval if tightened else min(self._widest, 1.3 * interval)
                 self._round_began = self._now()
 
     def refused(self, began: float) -> None:
@@ -83,12 +86,15 @@ class Pace:
 class Retries:
     """The calls to one server on one event loop. One that waits keeps its slot, so fewer are in flight."""
 
-    def __init__(self, place: str, concurrency: int, retries: int, patience: float) -> None:
+    def __init__(
+        self, place: str, concurrency: int, retries: int, patience: float, answered_at: float = -math.inf
+    ) -> None:
+        """`answered_at` is an earlier loop's, whose calls may have used up the limit's minute."""
         self._place, self._retries, self._patience = place, retries, patience
         self._slots, self._pace = asyncio.Semaphore(concurrency), Pace()
         self._now = asyncio.get_running_loop().time
         self._in_flight: list[float] = []  # when each began
-        self._answered_at = self._notified_at = -math.inf
+        self.answered_at, self._notified_at = answered_at, -math.inf
 
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """The result of `attempt`. `CallFailed` is this call's last failure; `ModelError` stops the run."""
@@ -106,7 +112,7 @@ class Retries:
                 if failure.retry and failure.wait > LONGEST_WAIT:
                     raise stop(self._place, f"It asks for a wait of {failure.wait:.0f} s. {failure}")
                 if failure.kind == "limited":
-                    if not refusals or self._answered_at > refused_since:
+                    if not refusals or self.answered_at > refused_since:
                         refusals, refused_since = 0, self._now()
                     if (refusals := refusals + 1) > self._retries and self._is_shut(began):
                         raise stop(self._place, f"It refuses every call. {failure}", RateLimited)
@@ -132,14 +138,14 @@ class Retries:
         return result
 
     def _answered(self, began: float) -> None:
-        self._answered_at = self._now()
+        self.answered_at = self._now()
         self._pace.answered(began)
 
     def _is_shut(self, began: float) -> bool:
         """Not while it works on an earlier call, or within a limit's usual minute of its last answer."""
         if self._in_flight and self._in_flight[0] < began:
             return False
-        return self._now() > self._answered_at + 1.5 * self._patience
+        return self._now() > self.answered_at + 1.5 * self._patience
 
     async def _wait(self, failure: CallFailed, tries: int) -> None:
         if failure.wait >= 10 and self._now() > self._notified_at + 10:

@@ -36,6 +36,9 @@ class ReadOnlyStore(Store, StoreSource):
             raise NotStored(f"Some results of {identity.get('model')} are not stored.")
         return stored
 
+    def keep_error(self, text: str) -> None:
+        pass
+
     def _look_up(self, key: str, model: str) -> Any:
         if (value := self._reader.get(key)) is not None:
             self._found(key, model)
