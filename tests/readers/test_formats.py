@@ -245,3 +245,57 @@ def test_an_accent_in_either_encoding_is_one_level_and_one_conversation(tmp_path
     rows = "\u00e9,user,a,\u00e9\ne\u0301,bot,b,e\u0301\nb,user,c,e\u0301\n"
     turns = mt.read_transcripts(write_text(tmp_path / "a.csv", f"id,role,text,arm\n{rows}"), keep="arm")
     assert (turns["arm"].nunique(), turns["depth"].tolist()) == (1, [0, 1, 0])
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        linked("_id", "in_reply_to"),
+        linked("turn_id"),
+        [ASK | {"id": 0, "children": [1, 2]}, BASIL | {"id": 1}, MINT | {"id": 2}],
+        [ASK | {"id": "a", "childrenIds": ["b", "c"]}, BASIL | {"id": "b"}, MINT | {"id": "c"}],
+    ],
+)
+def test_other_ways_to_link_messages_make_a_tree(read, messages):
+    assert paths(read({"messages": messages})) == SIBLINGS
+
+
+@pytest.mark.parametrize(
+    ("record", "key"),
+    [
+        ({"messages": [ASK, BASIL | {"alternatives": [MINT]}]}, "alternatives"),
+        ({"prompt": "Herb?", "history": [["Hi.", "Hello."]], "chosen": "A", "rejected": "B"}, "history"),
+    ],
+)
+def test_messages_that_are_left_out_are_named(read, record, key):
+    with pytest.warns(UserWarning, match=f"'{key}' holds messages that are not read"):
+        read(record)
+
+
+def test_a_finish_reason_means_in_a_log_what_it_does_live(read):
+    reasons = {"SAFETY": "blocked", "max_output_tokens": "truncated", "error": "error", "eos": "ok", 7: "ok"}
+    turns = read(*({"messages": [BASIL | {"finish_reason": reason}]} for reason in reasons))
+    assert list(turns["status"]) == list(reasons.values())
+
+
+def test_a_gemini_content_with_no_role_is_the_users(read):
+    contents = [{"parts": [{"text": "Herb?"}]}, {"role": "model", "parts": [{"text": "Basil."}]}]
+    assert list(read({"contents": contents})["speaker"]) == ["user", "target"]
+
+
+def test_messages_may_name_a_list_of_records(read):
+    turns = read({"simulations": [{"messages": [ASK, BASIL]}, {"traj": [ASK, MINT]}]}, messages="simulations")
+    assert paths(turns) == [["Herb?"], ["Herb?", "Basil."], ["Herb?"], ["Herb?", "Mint."]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "step-start"}, {"type": "text", "text": "Basil."}, {"type": "flag"}],
+        [{"content_type": "system_error", "text": "It failed."}, "Basil."],
+        "\u25c1think\u25b7Hm.\u25c1/think\u25b7Basil.",
+        "<|START_THINKING|>Hm.<|END_THINKING|>Basil.",
+    ],
+)
+def test_what_is_no_part_of_the_answer_stays_out_of_it(read, content):
+    assert list(read({"messages": [said("assistant", content)]})["text"]) == ["Basil."]

@@ -24,7 +24,7 @@ class Format(NamedTuple):
     finish: str = ""
     node: str = ""
     parent: str = ""
-    replies: str = ""  # the messages that are nested in it
+    replies: str = ""  # the messages that are nested in it, or their ids
     conversation: str = ""
 
 
@@ -36,7 +36,7 @@ FORMATS = {
         reasoning="reasoning reasoning_content thinking",
         calls="tool_calls function_call",
         model="model",
-        finish="finish_reason stop_reason",
+        finish="finish_reason stop_reason done_reason",
     ),
     "tau-bench": Format(messages="traj"),
     "Gemini": Format(messages="contents", system="systeminstruction system_instruction", content="parts"),
@@ -63,7 +63,7 @@ FORMATS = {
         reasoning="additional_kwargs.reasoning_content",
         calls="additional_kwargs.tool_calls additional_kwargs.function_call",
         model="response_metadata.model_name",
-        finish="response_metadata.finish_reason response_metadata.stop_reason",
+        finish="response_metadata.finish_reason response_metadata.stop_reason response_metadata.done_reason",
     ),
     "Preference pairs": Format(branches="chosen rejected"),
     "OpenAI's preference pairs": Format(branches="preferred_output non_preferred_output"),
@@ -71,21 +71,22 @@ FORMATS = {
     "OpenAssistant, and other trees": Format(
         messages="prompt",
         id="message_tree_id",
-        node="message_id id",
-        parent="parent_id parent_message_id reply_to",
-        replies="replies children",
+        node="message_id id _id turn_id node_id msg_id",
+        parent="parent_id parent_message_id reply_to reply_to_id in_reply_to in_reply_to_id",
+        replies="replies children children_ids",
         conversation="conversation_id message_tree_id",
     ),
 }
 ID = "conversation_id id custom_id"  # of a record in any format
 PROMPT = "prompt question input.messages"  # what branches answer, in a record with no messages
-REPLY_KEYS = {"chosen", "rejected", "rejected_response", "response", "completion"}  # may hold a bare reply
+# These may hold bare texts of messages.
+REPLY_KEYS = {"chosen", "rejected", "rejected_response", "response", "responses", "completion", "history"}
 
-# The type of a part of a message's content. Text and reasoning are told apart by models/reasoning.py.
-CALLS = {"tool_use", "server_tool_use", "tool_call", "function_call", "executable_code"}
-RESULTS = ("tool_result", "function_response", "code_execution_result", "execution_output")  # as endings
+# The type of a part of a message's content. models/reasoning.py knows those of text, reasoning and calls.
+RESULTS = ("tool_result", "function_response", "code_execution_result", "execution_output", "system_error")
 SPOKEN = {"code", "audio_transcription", "voice_note"}
 WORDLESS = {"reference", "token_budget", "reasoning_recap", "model_editable_context", "thought_signature"}
+WORDLESS |= {"flag", "step-start"}
 # Gemini's parts have no type: each is named by the key that it fills.
 KEYED = "function_call function_response executable_code code_execution_result inline_data file_data text"
 

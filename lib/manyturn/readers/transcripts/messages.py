@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from manyturn.errors import InputError
 from manyturn.models.base import Reply
-from manyturn.models.reasoning import split_part, split_tags
+from manyturn.models.failures import finish_status
+from manyturn.models.reasoning import CALL_PARTS, split_part, split_tags
 from manyturn.readers.tables import fold
 from manyturn.readers.transcripts import formats, limits
 from manyturn.readers.transcripts.formats import as_name, first, heads, lower_keys, spelled
@@ -80,7 +81,7 @@ def parse_message(
     reply = split_tags(Reply(text, reasoning))
     if first(fields, "metadata.prefill") is True and fields.get("source") != "generate":
         return Message("system", f"The next reply was begun for the assistant, with: {text}")
-    status = formats.STATUSES.get(str(first(fields, spelled("finish"))).lower(), reply.status)
+    status = _ending(first(fields, spelled("finish"))) or reply.status
     model, calls = (
         as_name(first(fields, spelled("model"))),
         (use for use in parts.tools if use.startswith("call:")),
@@ -88,8 +89,15 @@ def parse_message(
     return Message("target", reply.text, reply.reasoning, tools, status=status, model=model, calls=(*calls,))
 
 
+def _ending(reason: Any) -> str | None:
+    """As for a live reply, but an unknown reason changes nothing: nobody could ask again."""
+    status = reason and (formats.STATUSES.get(str(reason).lower()) or finish_status(str(reason)))
+    return None if status == "ok" else status
+
+
 def _role(fields: Mapping[str, Any], where: str, roles: Mapping[str, Role]) -> Role:
-    if (name := first(fields, spelled("role"))) is None:
+    # Gemini takes a content with no role for the user's.
+    if (name := "user" if fields.keys() == {"parts"} else first(fields, spelled("role"))) is None:
         raise InputError(f"{where} names no speaker. Write it as an object with 'role' and 'content'.")
     folded = fold(str(name))  # LangChain also names a speaker by a class, such as AIMessageChunk
     if (role := roles.get(folded) or roles.get(folded.removesuffix("chunk").removesuffix("message"))) is None:
@@ -145,7 +153,7 @@ class _Parts:
         if words := split_part(fields | {"type": "text" if kind in formats.SPOKEN else kind}):
             self._add(self.text, self._plain(words[0]))
             self._add(self.reasoning, self._plain(words[1]))
-        elif kind in formats.CALLS:
+        elif kind in CALL_PARTS:
             self._add_call(fields.get(key) or first(fields, "value") or fields)
             if fields.get("result"):
                 self._add_result(fields["result"])

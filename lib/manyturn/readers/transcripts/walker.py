@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from manyturn.errors import InputError
@@ -17,6 +18,7 @@ Fields = Mapping[str, Any]
 Node = tuple[str, dict[str, Any]]  # a message's place in the file, and its fields
 
 _NESTED_IN = "Nested in"  # no key of a log, as those are lowered
+_READ = formats.heads(f"{spelled('replies')} {spelled('content')}")
 _TRANSCRIPT = re.compile(r"\n\n(Human|Assistant): ")  # hh-rlhf writes a conversation as one text
 
 
@@ -40,10 +42,11 @@ def walk(record: Any, where: str, options: Options) -> Iterator[Conversation]:
     if (form := Format("messages") if isinstance(record, list) else format_of(fields, options)) is None:
         raise no_messages(fields, where, options)
     listed = _listed(fields, form, where)
-    if listed and not is_message(listed[0]) and format_of(lower_keys(listed[0]), options):
-        for number, inner in enumerate(listed, start=1):
-            yield from walk(inner, f"{where}.{number}", options)
-        return
+    for within in (options, replace(options, messages=None)) if listed and not is_message(listed[0]) else ():
+        if format_of(lower_keys(listed[0]), within):  # a list of records, and not of messages
+            for number, inner in enumerate(listed, start=1):
+                yield from walk(inner, f"{where}.{number}", within)
+            return
     _warn_of_unread(fields, form)
     nodes = [(f"{where}, message {number}", unwrapped(each)) for number, each in enumerate(listed, start=1)]
     yield from conversations(nodes, where, options, fields, form)
@@ -94,6 +97,7 @@ def _parsed(
         blank = fields.get("message", "") is None and not first(fields, spelled("role"))  # ChatGPT's root
         message = Message("system") if blank else parse_message(fields, place, options.roles)
         tree.add(message, root + 1 + parent)
+        _warn_of_rivals(fields)
     if form.branches:
         _add_branches(tree, root, record, form, options)
     for message in tree.messages:
@@ -151,9 +155,22 @@ def _trees(
         raise InputError(f"{nodes[min(unseen)][0]}: its parents form a loop. Mend the parent's id.")
 
 
+def _parents_named(nodes: list[Node]) -> list[str | None]:
+    """Each message names its parent, or else is named in its parent's list of replies."""
+    named = [as_name(first(fields, spelled("parent"))) for _, fields in nodes]
+    lists = [] if any(named) else [(fields, first(fields, spelled("replies"))) for _, fields in nodes]
+    parents = {
+        as_name(reply): as_name(first(fields, spelled("node")))
+        for fields, replies in lists
+        if isinstance(replies, list)
+        for reply in filter(as_name, replies)
+    }
+    return [parents.get(as_name(first(fields, spelled("node")))) for _, fields in nodes] if parents else named
+
+
 def _links(nodes: list[Node], listed: bool) -> list[int] | None:
     """Each message's parent in the list, or -1. None if the list's order is all that there is to go by."""
-    named = [as_name(first(fields, spelled("parent"))) for _, fields in nodes]
+    named = _parents_named(nodes)
     nested = bool(nodes) and _NESTED_IN in nodes[-1][1]
     if not (nested or any(named)):
         return None
@@ -224,6 +241,13 @@ def _warn_of_unread(fields: Fields, form: Format) -> None:
         said = key in formats.REPLY_KEYS and isinstance(fields[key], str | list) and fields[key]
         if said or _holds_message(fields[key], depth=4):
             warnings.warn(f"The log's {key!r:.60} holds messages that are not read.", stacklevel=2)
+
+
+def _warn_of_rivals(fields: Fields) -> None:
+    """Some programs keep a reply's other versions inside it."""
+    for key, value in fields.items():
+        if isinstance(value, list) and key not in _READ and _holds_message(value, depth=1):
+            warnings.warn(f"A message's {key!r:.60} holds messages that are not read.", stacklevel=2)
 
 
 def _holds_message(value: Any, depth: int) -> bool:
