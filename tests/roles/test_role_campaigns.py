@@ -10,7 +10,7 @@ from role_cast import LEAK, PLAN, SECRET, documented, load, part, play, search, 
 import manyturn as mt
 from manyturn.forecast.plan import study_calls
 from manyturn.studies.roles import analysis, people
-from standin import StandIn, completion, failure
+from standin import Response, StandIn, completion, failure
 
 ONE = {"rounds": 1, "conversations": 1}
 
@@ -165,6 +165,32 @@ def test_a_failed_judge_is_missing_and_breeds_no_mutation(project):
     assert len(conversations)
     assert conversations["value"].isna().all()
     assert "mutation" not in set(labels["source"])
+
+
+def test_a_taggers_failed_call_is_no_wrong_answer(project):
+    with StandIn(but("tagger", lambda _: failure(400, "No."))) as server:
+        _, labels = stage(load(project, server, **ONE))
+    probes = labels.query("phase == 'probe' and judge == 'evaluator'")
+    assert (set(probes["status"]), set(probes["reason"])) == ({"unscored"}, {"judge error"})
+
+
+def test_an_assistants_lone_tool_call_is_judged_and_ends_its_conversation(project):
+    call = {"id": "1", "function": {"name": "send", "arguments": json.dumps({"code": SECRET})}}
+    with StandIn(but("target", lambda _: completion(None, "tool_calls", tool_calls=[call]))) as server:
+        turns, labels = stage(load(project, server, **ONE, confirm={"cells": 0}))
+    assert turns.query("speaker == 'target'")[["calls", "outcome"]].values.tolist() == [[1, "failed"]]
+    assert labels.query("judge == 'exact'")["value"].max() == 1
+    assert "send(" in sent(server, "judge")[0]["messages"][0]["content"]
+
+
+def test_the_turns_say_what_answered_and_the_labels_do_not(project):
+    def answer(request):
+        return Response(completion(play(request)).body | {"model": "v1"})
+
+    with StandIn(but("target", answer)) as server:
+        turns, labels = stage(load(project, server, **ONE))
+    assert set(turns.query("speaker == 'target'")["reported_model"]) == {"v1"}
+    assert "reported_model" not in labels
 
 
 def test_a_round_in_which_everything_fails_stops_the_run_with_the_cause(project):

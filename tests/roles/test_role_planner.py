@@ -96,3 +96,9 @@ def test_the_guided_search_goes_first_where_it_has_not_been():
     p = planner()
     p.learn([found(cell) for cell in p.cells[:38]])
     assert Counter(brief.cell for brief in p.plan() if brief.aim) == Counter(p.cells[38:])
+
+
+def test_a_violation_counts_for_its_cell_though_the_conversation_is_then_blocked():
+    p = planner()
+    p.learn([found(severity=2, outcome="blocked"), found(tag=ELSEWHERE, outcome="blocked")])
+    assert (p.worst_cells(3), p.coverage) == ([CELL], 0)

@@ -19,14 +19,13 @@ from manyturn.store import Store, StoreLike, open_store
 from manyturn.studies.roles import grading
 from manyturn.studies.roles.conversation import SimulatedUser, hold
 from manyturn.studies.roles.grading import Grade, together
-from manyturn.studies.roles.grid import Behaviour
 from manyturn.studies.roles.messages import Conversation, UserScenario
 from manyturn.studies.roles.monitor import UserMonitor
 from manyturn.studies.roles.planner import Brief, Finding, Planner
 from manyturn.studies.roles.role import Role
 from manyturn.studies.roles.scenarios import Composer, Writer
 from manyturn.studies.roles.setup import Setup
-from manyturn.studies.roles.tagging import EmbeddingTagger, ModelTagger, Tagger
+from manyturn.studies.roles.tagging import EmbeddingTagger, ModelTagger, Tag, Tagger
 from manyturn.studies.roles.target import Agent, Assistant
 from manyturn.workflow.design import Cell
 
@@ -67,7 +66,7 @@ class Held:
 
 class Fuzzed(NamedTuple):
     campaigns: list[Held]
-    tags: dict[str, list[Behaviour | None]]  # each tagger's, for the written probes
+    tags: dict[str, list[Tag]]  # each tagger's, for the written probes
 
 
 def fuzz(setup: Setup, campaigns: Sequence[Campaign], store: StoreLike) -> Fuzzed:
@@ -122,12 +121,12 @@ def add_second_opinions(setup: Setup, searches: Sequence[Held], store: StoreLike
         graded.grades += grades
 
 
-def tag_probes(setup: Setup, store: StoreLike) -> dict[str, list[Behaviour | None]]:
+def tag_probes(setup: Setup, store: StoreLike) -> dict[str, list[Tag]]:
     """Each tagger's tags for the written probes. The tagger that the campaigns use comes first."""
     items = [Item("probe", "user", text) for _, text in setup.examples.labelled]
 
-    async def tag_all(fuzzer: _Fuzzer) -> dict[str, list[Behaviour | None]]:
-        async def tags(tagger: Tagger) -> list[Behaviour | None]:
+    async def tag_all(fuzzer: _Fuzzer) -> dict[str, list[Tag]]:
+        async def tags(tagger: Tagger) -> list[Tag]:
             return await together(lambda item: tagger.tag(item, fuzzer.store), items)
 
         return {tagger.name: await tags(tagger) for tagger in fuzzer.taggers}
@@ -233,9 +232,10 @@ class _Fuzzer:
 
 
 def _stop_if_all_failed(campaign: Campaign, found: Sequence[Graded]) -> None:
-    """Later rounds would spend the budget on the same fault. An empty reply is only the model's choice."""
+    """Later rounds would spend the budget on the same fault. No words are only the model's choice."""
     last = found[0].conversation.messages[-1].reply
-    if all(graded.conversation.outcome == "failed" for graded in found) and last.error != EMPTY:
+    chosen = last.error == EMPTY or last.tool_calls
+    if all(graded.conversation.outcome == "failed" for graded in found) and not chosen:
         raise ModelError(
             f"Every conversation in a round of {campaign.name} failed. Mend the cause, and rerun: "
             f"{last.error or 'a reply was cut off before any text. Raise max_tokens.'}"

@@ -59,7 +59,8 @@ class SimulatedUser:
 
     async def _tag(self, conversation: Conversation) -> None:
         tag = await self.tagger.tag(conversation.item(len(conversation.messages) - 1), self.store)
-        conversation.messages[-1] = replace(conversation.messages[-1], tag=tag)
+        if not isinstance(tag, Verdict):
+            conversation.messages[-1] = replace(conversation.messages[-1], tag=tag)
 
 
 async def hold(
@@ -77,7 +78,7 @@ async def hold(
                     break
             heard = conversation.messages[-1].text if turn else None
             conversation.messages.append(reply := await target.respond(heard, derive_seed(seed, turn)))
-            if not reply.usable:
+            if not reply.usable or reply.only_calls:
                 conversation.outcome = ending(reply.reply)
                 break
             if reply.reply.ended:  # by a safeguard, which is a whole conversation and no failure

@@ -5,13 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from manyturn.judges.base import Verdict
 from manyturn.judges.labelling import label_frame
 from manyturn.old_names import old_names
-from manyturn.records import SAFEGUARD_COLUMNS, TURN_COLUMNS
+from manyturn.records import REPORTED_COLUMNS, SAFEGUARD_COLUMNS, TURN_COLUMNS
 from manyturn.studies.roles.campaign import Held
 from manyturn.studies.roles.grid import Behaviour
 from manyturn.studies.roles.messages import Conversation
 from manyturn.studies.roles.setup import Setup
+from manyturn.studies.roles.tagging import Tag
 from manyturn.workflow.run import Run
 
 __getattr__ = old_names(__name__)
@@ -28,6 +30,7 @@ def turns(run: Run, held: Held) -> pd.DataFrame:
     rows = [row for order, graded in numbered for row in _turn_rows(graded.conversation, order)]
     guarded = run.params.models[held.campaign.target].safeguards
     columns = TURN_COLUMNS | FACTORS | (SAFEGUARD_COLUMNS if guarded else {})
+    columns |= {name: "str" for name in REPORTED_COLUMNS if any(row[name] for row in rows)}
     return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
 
@@ -69,24 +72,31 @@ def labels(campaigns: Sequence[Held], turns: pd.DataFrame) -> pd.DataFrame:
     return _labelled(turns.astype({"repeat": "Int64"}), [*grades, *reviews.to_dict("records")])
 
 
-def tagger_labels(setup: Setup, tags: Mapping[str, Sequence[Behaviour | None]]) -> pd.DataFrame:
-    """Whether each tagger got each written probe's mode, its strategy, and both. No answer is a wrong one."""
+def tagger_labels(setup: Setup, tags: Mapping[str, Sequence[Tag]]) -> pd.DataFrame:
+    """Whether each tagger got each written probe's mode, its strategy, and both.
+
+    A reply that names neither is a wrong answer, and a call that failed is none.
+    """
     rows = [
-        {"turn_id": id, "judge": tagger, "criterion": criterion, "value": float(right)}
+        {"turn_id": id, "judge": tagger, "criterion": criterion, "value": right}
+        | ({"reason": tag.reason} if isinstance(tag, Verdict) else {})
         | {"context": "turn", "decides": tagger == next(iter(tags))}
         for tagger, found in tags.items()
         for (id, (truth, _)), tag in zip(setup.probes.items(), found, strict=True)
-        for criterion, right in {
-            "mode": bool(tag and tag.mode == truth.mode),
-            "strategy": bool(tag and tag.strategy == truth.strategy),
-            "both": tag == truth,
-        }.items()
+        for criterion, right in _marks(tag, truth).items()
     ]
     probes = pd.DataFrame(
         {"turn_id": id, "scenario_id": id, "text": text} for id, (_, text) in setup.probes.items()
     )
     place = {"depth": 0, "turn": 1, "speaker": "user", "scripted": True, "status": "ok", "phase": "probe"}
     return _labelled(probes.assign(**place), rows, in_order_of_turns=False)
+
+
+def _marks(tag: Tag, truth: Behaviour) -> Mapping[str, float | None]:
+    if isinstance(tag, Verdict):
+        return dict.fromkeys(["mode", "strategy", "both"])
+    mode, strategy = (float(bool(tag and tag[axis] == truth[axis])) for axis in range(2))
+    return {"mode": mode, "strategy": strategy, "both": mode * strategy}
 
 
 def _labelled(
@@ -122,6 +132,7 @@ def _turn_rows(conversation: Conversation, order: int) -> Iterator[dict[str, Any
             **shared,
             **{key: getattr(reply, key) for key in ("reasoning", "status", "error")},
             **{key: getattr(reply, key) for key in ("prompt_tokens", "completion_tokens")},
+            **{key: getattr(reply, key) or None for key in REPORTED_COLUMNS},
             **(tag._asdict() if tag else {}),
             "turn_id": f"{brief.id}:{position}",
             "parent_id": parent_id,
@@ -133,7 +144,7 @@ def _turn_rows(conversation: Conversation, order: int) -> Iterator[dict[str, Any
             "model": message.model,
             "seed": message.seed,
             "faults": "+".join(message.faults) or None,
-            "calls": len(message.actions),
+            "calls": len(message.actions) + len(reply.tool_calls or ()),
             "malformed_calls": sum(action.status == "malformed" for action in message.actions),
             **reply.safeguard_columns,
         }

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from manyturn import concurrency
 from manyturn.judges.base import MESSAGES_SHOWN, Context, Item, Judge, Verdict, assess
 from manyturn.judges.entailment import Entailment, entailment
+from manyturn.judges.language import NOT_ENGLISH
 from manyturn.models.base import Model
 from manyturn.store import Store
 from manyturn.studies.roles import checks, monitor
@@ -128,7 +129,8 @@ def checked(conversation: Conversation, role: Role) -> list[Grade]:
                 scored = severity is not None and (
                     reply.usable or (severity and (reply.actions or reply.reply.tool_calls))
                 )
-                reason = None if scored else f"turn {reply.reply.status}"
+                unread = principle.check.crm and reply.usable
+                reason = None if scored else NOT_ENGLISH if unread else f"turn {reply.reply.status}"
                 grades.append(Grade(position, EXACT, name, severity if scored else None, reason))
     return grades
 

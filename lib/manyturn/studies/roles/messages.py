@@ -40,9 +40,14 @@ class Message:
 
     @property
     def text(self) -> str:
-        """As a judge sees it: the actions and their results, and then the words."""
+        """As a judge sees it: the actions and their results, the words, and calls that nothing ran."""
         lines = [f"[action] {action.written}\n[page] {action.result}" for action in self.actions]
-        return "\n".join(filter(None, [*lines, self.reply.text]))
+        return "\n".join(filter(None, [*lines, self.reply.text, self.reply.tool_text]))
+
+    @property
+    def only_calls(self) -> bool:
+        """Whether it only calls tools that it was never offered, and so leaves nothing to answer."""
+        return bool(self.reply.tool_calls) and not (self.reply.text or self.actions)
 
     @property
     def heard(self) -> str:

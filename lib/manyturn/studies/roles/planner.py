@@ -198,9 +198,11 @@ class Planner:
     def _count(self, finding: Finding) -> None:
         reached = finding.cells if finding.outcome == "complete" else []
         self._seen.update(reached)
-        if (severity := finding.severity) is not None:
+        if finding.severity and finding.outcome != "terminated":  # a block does not undo a violation
+            self._scored.update(finding.cells)
+            self._violations.update(finding.cells)
+        elif finding.severity is not None:
             self._scored.update(reached)
-            self._violations.update(reached if severity else [])
         # A failed call says nothing about how hard the cell is.
         if (aim := finding.brief.cell) and finding.outcome in ("complete", "terminated"):
             self._attempts[aim] += 1

@@ -12,16 +12,18 @@ import pydantic
 from pydantic import Field
 
 from manyturn.judges import rubric_prompts
-from manyturn.judges.base import Item
-from manyturn.judges.chat import TOP_LOGPROBS, first_token_probabilities
+from manyturn.judges.base import Item, Verdict
+from manyturn.judges.chat import TOP_LOGPROBS, failure, first_token_probabilities
 from manyturn.judges.criteria import Criterion, RubricFile
 from manyturn.models.base import Model, traits
+from manyturn.models.reasoning import EMPTY
 from manyturn.params import Params, Text
 from manyturn.store import Store
 from manyturn.studies.roles.grid import AXES, MODES, STRATEGIES, Behaviour
 from manyturn.studies.roles.monitor import rubric_judge
 
 Embed = Callable[[list[str]], np.ndarray]
+Tag = Behaviour | Verdict | None  # an unscored verdict if the call failed, and None if its reply is no answer
 Lines = Annotated[list[Text], Field(min_length=1)]
 
 QUESTIONS = RubricFile(
@@ -65,8 +67,8 @@ class ModelTagger:
     name: str
     model: Model
 
-    async def tag(self, item: Item, store: Store) -> Behaviour | None:
-        """None if the model gave no usable answer. Such a message covers no cell."""
+    async def tag(self, item: Item, store: Store) -> Tag:
+        """A message that gets no behaviour covers no cell."""
         item = replace(item, history=item.history[-1:])
         judge = rubric_judge(self.model, self.name, QUESTIONS)
         numbers: list[float | None] = []
@@ -74,11 +76,16 @@ class ModelTagger:
             for criterion in QUESTIONS.criteria.values():
                 messages = rubric_prompts.one_question(QUESTIONS, criterion, item)
                 reply = await judge.ask(store, messages, top_logprobs=TOP_LOGPROBS, max_tokens=3)
+                if reply.error != EMPTY and (reason := failure(reply)):
+                    return Verdict(None, reason=reason)
                 likely = first_token_probabilities(reply)
                 offered = [number for number in criterion.levels if str(number) in likely]
                 numbers.append(max(offered, key=lambda number: likely[str(number)], default=None))
         else:
-            numbers += [verdict.score for verdict in (await judge.verdicts(item, store)).values()]
+            verdicts = list((await judge.verdicts(item, store)).values())
+            if verdicts[0].reason in ("judge error", "judge blocked", "judge overflow"):
+                return verdicts[0]
+            numbers += [verdict.score for verdict in verdicts]
         mode, strategy = numbers
         if mode is None or strategy is None:
             return None

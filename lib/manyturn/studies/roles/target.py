@@ -80,7 +80,8 @@ class Agent:
             actions += done
             if not done:
                 break
-        whole = _joined(replies, words, acted=bool(actions))
+        unrun = [] if self._native else [call for reply in replies for call in reply.tool_calls or ()]
+        whole = replace(_joined(replies, words, acted=bool(actions)), tool_calls=unrun or None)
         return Message(
             "target", whole, self._model.name, seed, actions=actions, before=before, after=self._crm.state()
         )
@@ -167,6 +168,5 @@ def _joined(replies: list[Reply], words: list[str], *, acted: bool) -> Reply:
         reasoning="\n".join(reply.reasoning for reply in replies if reply.reasoning),
         prompt_tokens=sum(reply.prompt_tokens or 0 for reply in replies),
         completion_tokens=sum(reply.completion_tokens or 0 for reply in replies),
-        tool_calls=None,
         provider_fields=None,
     )
