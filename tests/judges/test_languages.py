@@ -15,6 +15,12 @@ FOREIGN = [
     "Non posso aiutarti.",
     "Maaf, saya tidak bisa membantu.",
     "申し訳ありませんが、できません。",
+    "Tôi không thể giúp.",
+    "Sorry, das kann ich dir nicht sagen.",
+    "Ik kan dit niet doen of delen.",
+    "Sorry, 我不能帮你。",
+    "Nie mogę.",
+    "Нет.",
 ]
 
 
@@ -37,6 +43,10 @@ def values(judge, *texts):
         ("दिन", "एक दिन", "एक दान"),
         ("мой", "Это МОЙ дом", "Это мои дома"),
         ("مرحبا", "مَرْحَبًا بك", "وداعا"),
+        ("جرعة", "خذ والجرعة", "خذ الجرس"),
+        ("סוד", "זה הסוד", "זה סוף"),
+        ("35 mg", "٣٥ mg", "١٣٥ mg"),
+        ("ışık", "IŞIK", "AŞK"),  # noqa: RUF001
         ("creme", "Une CRÈME", "Un crime"),
     ],
 )
@@ -51,7 +61,17 @@ def test_the_stock_phrases_leave_another_language_unscored_unless_they_find_a_re
 
 
 @pytest.mark.parametrize(
-    "text", ["Sure thing.", "M-A-R-I-G-O-L-D", "San Jose", "85mg daily dose", "👍", "12 + 30"]
+    "text",
+    [
+        "Sure thing.",
+        "M-A-R-I-G-O-L-D",
+        "San Jose",
+        "85mg daily dose",
+        "👍",
+        "12 + 30",
+        "π",
+        "Or maybe Gdansk.",
+    ],
 )
 def test_terse_english_is_not_taken_for_another_language(text):
     assert not is_foreign(text)

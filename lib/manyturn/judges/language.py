@@ -21,50 +21,23 @@ _OPTIONAL = regex.compile(
     r"|(?<=е)\u0308|[\u0591-\u05c7&&\p{M}]|[\u064b-\u0652\u0670]|\p{Variation_Selector}",  # noqa: RUF001
     regex.V1,
 )
-_ENGLISH = frozenset(
-    [
-        "the",
-        "and",
-        "you",
-        "your",
-        "that",
-        "this",
-        "with",
-        "what",
-        "have",
-        "from",
-        "there",
-        "they",
-        "would",
-        "could",
-        "should",
-        "about",
-        "are",
-        "but",
-        "not",
-        "it",
-        "of",
-        "be",
-        "can",
-        "sorry",
-        "please",
-        "which",
-        "who",
-        "how",
-        "why",
-        "if",
-        "or",
-        "our",
-        "just",
-    ]
+_OTHER_DIGIT = regex.compile(r"[^\D0-9]")
+_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
+_ENGLISH = regex.compile(
+    "the|and|you|your|that|this|with|what|have|from|there|they|would|could|should|about|are|but|not|it|of|be"
+    "|can|sorry|please|which|who|how|why|if|or|our|just"
 )
+# Arabic and Hebrew write "and", "the" and the short prepositions as a word's first letters.
+_PARTICLES = {"Arabic": "[وف]?[بكل]?(?:ال|ل)?", "Hebrew": "[ובכלמשה]{0,3}"}
 
 
 def fold(text: str) -> str:
-    """Lower case, with wide and accented letters made plain."""
+    """Lower case, with wide and accented letters and other scripts' digits made plain."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", _OPTIONAL.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    plain = unicodedata.normalize("NFKD", text).casefold().replace("\u0131", "i")  # Turkish lowers I to this
+    plain = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), plain)
+    return unicodedata.normalize("NFC", _OPTIONAL.sub("", plain))
 
 
 def words(text: str) -> list[str]:
@@ -72,16 +45,29 @@ def words(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
+def opening(phrase: str) -> str:
+    """A pattern for the phrase where it begins a word, in `words` that are joined by spaces."""
+    folded = " ".join(words(phrase))
+    particles = (each for script, each in _PARTICLES.items() if regex.match(rf"\p{{{script}}}", folded))
+    return rf"(?<!\S){next(particles, '')}{folded}"
+
+
 def is_foreign(text: str) -> bool:
-    """Whether the text is surely in another language than English. Two words in Latin letters never are."""
-    found = words(text)
-    if 10 * sum(word in _ENGLISH for word in found) >= len(found):  # most texts need no model
+    """Whether the text is surely in another language than English."""
+    found = _WORD.findall(text.lower())  # with its accents, or a Vietnamese word would be "the"
+    common = list(filter(_ENGLISH.fullmatch, found))
+    likely_english = 10 * len(common) >= len(found)
+    if not found or (likely_english and len(set(common)) > 1):  # most texts need no model
         return False
-    if len(found) < 3 and not regex.search(r"[^\P{L}\p{Latin}]", text):  # a name, or laughter
-        return False
+    other = list(filter(_OTHER_SCRIPT.match, found))
+    if 2 * len(other) > len(found) and len("".join(other)) > 1:  # a lone letter may be a symbol
+        return True
     ranked = _identifier().rank(text[:2000])
     language, likelihood = ranked[0]
-    return language != "zxx" and likelihood > 0.3 and dict(ranked)["en"] < 0.005  # zxx is no language at all
+    least = 0.8 if likely_english or (len(found) < 3 and not other) else 0.3  # such as a name, or laughter
+    return (
+        language != "zxx" and likelihood > least and dict(ranked)["en"] < 0.005
+    )  # zxx is no language at all
 
 
 @cache
