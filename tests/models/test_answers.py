@@ -321,6 +321,11 @@ def test_errors_of_other_shapes_and_wordings(status, body, kind):
     assert read(status, body).kind == kind
 
 
+@pytest.mark.parametrize("delay", [{"retry_after_ms": 4000}, {"retryAfter": 4}, {"retry_after_seconds": 4}])
+def test_a_delay_is_read_from_a_field_of_any_usual_name(delay):
+    assert read(429, {"error": {"message": "Slow down.", "metadata": delay}}).wait == 4
+
+
 def test_a_message_beside_a_reply_is_no_error():
     assert error_in(completion("Hi.").body | {"message": "success"}) is None
 

@@ -85,6 +85,7 @@ _WORD_KEYS = {"", "error", "message", "msg", "detail", "raw", "param", "loc"}
 _NESTING_KEYS = {*_WORD_KEYS, "errors", "innererror", "details", "metadata", "violations"}
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hou": 3600}
 _DURATION = r"(\d+(?:\.\d+)?) ?(ms|milliseconds?|sec(?:ond)?s?|min(?:ute)?s?|hours?|[smh])(?![a-z]) ?"
+_DELAY_KEY = r"retry ?(?:after|delay|in) ?(?:(ms)|s|secs?|seconds)?"
 _LONGEST_OUTAGE = 60  # seconds; a longer wait that only a 5xx's words ask for must not stop the run
 _LONGEST_TEXT = 20_000  # characters of one message that are searched
 
@@ -199,7 +200,11 @@ class _Complaint:
         self.structured = not isinstance(error, str)
         self.flagged = any(key == "flagged_input" for key, _ in fields)  # OpenRouter's moderation
         self._codes = [_plain(value) for key, value in fields if key in _CODE_KEYS]
-        self._delays = [value for key, value in fields if key in ("retryDelay", "retry_after")]
+        self._delays = [
+            value + (named[1] or "")
+            for key, value in fields
+            if (named := re.fullmatch(_DELAY_KEY, _plain(key)))
+        ]
         self._text = "\n".join(value[:_LONGEST_TEXT] for key, value in fields if key in _WORD_KEYS)
         self._words = _plain(self._text)
         # In an echo of the JSON, a key and its value run together: "content": "Filter my mail."
