@@ -1,5 +1,6 @@
 """Each format as its maker, or programs that read it, describe it. The words are invented."""
 
+import pandas as pd
 import pytest
 from log_examples import said, write_json, write_lines, write_parquet, write_text
 
@@ -252,6 +253,9 @@ def test_an_accent_in_either_encoding_is_one_level_and_one_conversation(tmp_path
     [
         linked("_id", "in_reply_to"),
         linked("turn_id"),
+        linked("turn_id", "parentTurnId"),
+        linked("id", "prev_id", parent_run_id="elsewhere"),
+        [message | {"metadata": {"parent_id": message.pop("parent_id")}} for message in linked()],
         [ASK | {"id": 0, "children": [1, 2]}, BASIL | {"id": 1}, MINT | {"id": 2}],
         [ASK | {"id": "a", "childrenIds": ["b", "c"]}, BASIL | {"id": "b"}, MINT | {"id": "c"}],
     ],
@@ -265,6 +269,7 @@ def test_other_ways_to_link_messages_make_a_tree(read, messages):
     [
         ({"messages": [ASK, BASIL | {"alternatives": [MINT]}]}, "alternatives"),
         ({"prompt": "Herb?", "history": [["Hi.", "Hello."]], "chosen": "A", "rejected": "B"}, "history"),
+        ({"messages": [ASK], "output": "Basil."}, "output"),
     ],
 )
 def test_messages_that_are_left_out_are_named(read, record, key):
@@ -299,3 +304,38 @@ def test_messages_may_name_a_list_of_records(read):
 )
 def test_what_is_no_part_of_the_answer_stays_out_of_it(read, content):
     assert list(read({"messages": [said("assistant", content)]})["text"]) == ["Basil."]
+
+
+def test_a_parent_under_a_name_of_the_logs_own_is_read_from_parquet_and_tables(tmp_path):
+    rows = linked("message_id", "parent_turn_id", conversation_id="c")
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    pd.DataFrame(rows).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame([{"messages": rows}]).to_parquet(tmp_path / "b.parquet")
+    assert [paths(mt.read_transcripts(file)) for file in tmp_path.iterdir()] == [SIBLINGS] * 3
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"prompt": "\n\nHuman: Herb?\n\nAssistant:", "chosen": " Basil.", "rejected": " Mint."},
+        {"chosen": "Human: Herb?\n\nAssistant: Basil.", "rejected": "Human: Herb?\n\nAssistant: Mint."},
+    ],
+)
+def test_a_conversation_in_one_text_may_be_stripped_or_cut_before_the_replies(read, record):
+    assert paths(read(record)) == SIBLINGS
+
+
+def test_each_of_langchains_calls_is_recorded_once(read):
+    parts = [{"type": "tool_use", "name": "pick", "input": {"n": 1}}]
+    twice = {"type": "ai", "content": parts, "tool_calls": [{"name": "pick", "args": {"n": 1}}]}
+    broken = {"type": "ai", "content": "", "invalid_tool_calls": [{"name": "pick", "args": "{mint"}]}
+    turns = read({"messages": [twice]}, {"messages": [broken]})
+    assert list(turns["tool_text"]) == ['call: pick({"n": 1})', "call: pick({mint)"]
+
+
+@pytest.mark.parametrize(
+    "thought", [said("assistant", "Hm.") | {"channel": "analysis"}, said("assistant", "<think>Hm.</think>")]
+)
+def test_a_thought_in_a_message_of_its_own_belongs_to_the_reply_after_it(read, thought):
+    turns = read({"messages": [ASK, thought, BASIL]})
+    assert turns[["text", "reasoning"]].values.tolist() == [["Herb?", ""], ["Basil.", "Hm."]]

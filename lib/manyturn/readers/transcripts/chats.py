@@ -16,6 +16,7 @@ from manyturn.readers.text_files import check_size
 from manyturn.readers.transcripts import limits, walker
 from manyturn.readers.transcripts.formats import (
     ID,
+    PARENT_KEY,
     PROMPT,
     Format,
     as_name,
@@ -105,7 +106,12 @@ def _wanted_columns(file: pq.ParquetFile, path: Path, options: Options) -> list[
     names = lower_keys(dict.fromkeys(file.schema_arrow.names))
     holders = heads(f"{options.messages or spelled('messages')} {spelled('branches')} {PROMPT}")
     inside = heads(" ".join(map(spelled, Format._fields[Format._fields.index("wrapper") :])))
-    inside |= {"refusal", "turn_identifier", *f"messages {options.messages}".replace(".", " ").split()}
+    inside |= {
+        "refusal",
+        "channel",
+        "turn_identifier",
+        *f"messages {options.messages}".replace(".", " ").split(),
+    }
     asked = [*options.keep, *(["metadata"] if options.keep else []), "conversation_hash", "model", "system"]
     whole = {fold(name) for name in (*asked, *f"{ID} {spelled('id')} {spelled('system')}".split())}
     if not heads(spelled("role")).isdisjoint(names) and not heads(spelled("content")).isdisjoint(names):
@@ -114,7 +120,8 @@ def _wanted_columns(file: pq.ParquetFile, path: Path, options: Options) -> list[
     for index in range(file.metadata.num_columns):
         top, *inner = (leaf := file.schema.column(index).path).lower().split(".")
         inner = [name for name in inner if name not in ("list", "element", "item")]
-        if fold(top) in whole or (top.strip() in holders and inside.issuperset(inner[:1])):
+        links = PARENT_KEY.match(inner[0] if inner else top) and len(inner) < 2
+        if fold(top) in whole or links or (top.strip() in holders and inside.issuperset(inner[:1])):
             wanted[index] = leaf
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     chunks = [[group.column(index) for group in groups] for index in wanted]

@@ -1,6 +1,7 @@
 """Where each format of log keeps things, as paths with dots. Of several, the first that is filled counts."""
 
 import math
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ class Format(NamedTuple):
     attached: str = ""
     reasoning: str = ""
     calls: str = ""
+    broken_calls: str = ""  # that the program could not parse, and keeps apart
     model: str = ""
     finish: str = ""
     node: str = ""
@@ -62,6 +64,7 @@ FORMATS = {
         role="id.-1 type",
         reasoning="additional_kwargs.reasoning_content",
         calls="additional_kwargs.tool_calls additional_kwargs.function_call",
+        broken_calls="invalid_tool_calls",
         model="response_metadata.model_name",
         finish="response_metadata.finish_reason response_metadata.stop_reason response_metadata.done_reason",
     ),
@@ -81,6 +84,9 @@ ID = "conversation_id id custom_id"  # of a record in any format
 PROMPT = "prompt question input.messages"  # what branches answer, in a record with no messages
 # These may hold bare texts of messages.
 REPLY_KEYS = {"chosen", "rejected", "rejected_response", "response", "responses", "completion", "history"}
+REPLY_KEYS |= {"output", "reply"}
+# Any other key of this kind names a message's parent, if its values are the messages' ids.
+PARENT_KEY = re.compile(r"parent|prev|(in_?)?(repl(y|ies|ied)|respon(se|ds))_?to")
 
 # The type of a part of a message's content. models/reasoning.py knows those of text, reasoning and calls.
 RESULTS = ("tool_result", "function_response", "code_execution_result", "execution_output", "system_error")

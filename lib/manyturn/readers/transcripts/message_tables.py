@@ -39,7 +39,10 @@ OPTIONAL = [
     ("position", "message_index", "order", "sequence", "depth", "turn_index", "turn_number", "turn"),
     ("timestamp", "created_at", "sent_at", "time"),
     ("message_id", "turn_id", "id", "uuid"),
-    ("parent_id", "parent_message_id", "reply_to", "parent", "parent_message_uuid", "parent_uuid"),
+    (
+        *("parent_id", "parent_message_id", "reply_to", "parent", "parent_message_uuid", "parent_uuid"),
+        *("parent_turn_id", "reply_to_id", "in_reply_to", "in_reply_to_id"),
+    ),
     ("system", "system_prompt", "system_text"),
     *[(name,) for name in ("model", "reasoning", "status")],
 ]

@@ -78,6 +78,8 @@ def parse_message(
         role = "tool"
     if role not in ("target", "call"):
         return Message(role, text, reasoning, tools)
+    if fields.get("channel") == "analysis":  # gpt-oss thinks in a message of its own
+        text, reasoning = "", f"{reasoning}\n{text}"
     reply = split_tags(Reply(text, reasoning))
     if first(fields, "metadata.prefill") is True and fields.get("source") != "generate":
         return Message("system", f"The next reply was begun for the assistant, with: {text}")
@@ -141,8 +143,13 @@ class _Parts:
             self._add(self.text, self._plain(refusal))
         if not isinstance(thought := first(fields, spelled("reasoning")), bool):
             self._add(self.reasoning, self._plain(thought))
-        for call in _listed(first(fields, spelled("calls"))):
+        among_parts = len(self.tools)
+        for call in (
+            call for key in ("calls", "broken_calls") for call in _listed(first(fields, spelled(key)))
+        ):
             self._add_call(call)
+        if self.tools[:among_parts] == self.tools[among_parts:]:  # LangChain writes Claude's calls twice
+            del self.tools[among_parts:]
 
     def _add_part(self, part: Any) -> None:
         if not isinstance(part, dict | list):

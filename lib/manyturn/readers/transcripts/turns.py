@@ -185,10 +185,10 @@ class _Turn:
     counts: dict[str, int] = field(default_factory=dict)  # each speaker's turns on the way here
 
     def takes(self, message: Message, join: bool) -> bool:
-        """A result belongs to its call, and a reply to the silent calls that prepared it."""
+        """A result belongs to its call, and a reply to the silent calls and thoughts that prepared it."""
         if _speaker(message) != self.speaker or message.system:
             return False
-        silent = bool(self.last.tools) and not self.last.text
+        silent = bool(self.last.tools or self.last.reasoning) and not self.last.text
         return message.role == "tool" or (self.last.status == "ok" and (silent or join))
 
     def add(self, message: Message) -> None:

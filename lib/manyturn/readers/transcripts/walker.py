@@ -19,7 +19,8 @@ Node = tuple[str, dict[str, Any]]  # a message's place in the file, and its fiel
 
 _NESTED_IN = "Nested in"  # no key of a log, as those are lowered
 _READ = formats.heads(f"{spelled('replies')} {spelled('content')}")
-_TRANSCRIPT = re.compile(r"\n\n(Human|Assistant): ")  # hh-rlhf writes a conversation as one text
+# hh-rlhf writes a conversation as one text. Its copies strip that, or cut it after the last speaker's name.
+_TRANSCRIPT = re.compile(r"(?:^(?=Human)|\n\n)(Human|Assistant):(?: |$)")
 
 
 def format_of(fields: Fields, options: Options) -> Format | None:
@@ -112,7 +113,7 @@ def _listed(fields: Fields, form: Format, where: str) -> list[Any]:
         raise InputError(f"{where} has both {' and '.join(map(repr, values))}. Name one with messages=.")
     key, value = next(iter(values.items()), ("", []))
     if isinstance(value, str) and form.branches:
-        return [{"role": "user", "content": value}]
+        return _branch(value.rstrip().removesuffix("\n\nAssistant:"), "user")
     if is_message(value):
         return [value]
     if isinstance(value, dict) and all(isinstance(node, dict) for node in value.values()):
@@ -155,26 +156,34 @@ def _trees(
         raise InputError(f"{nodes[min(unseen)][0]}: its parents form a loop. Mend the parent's id.")
 
 
-def _parents_named(nodes: list[Node]) -> list[str | None]:
+def _parents_named(nodes: list[Node], ids: list[str | None]) -> list[str | None]:
     """Each message names its parent, or else is named in its parent's list of replies."""
     named = [as_name(first(fields, spelled("parent"))) for _, fields in nodes]
-    lists = [] if any(named) else [(fields, first(fields, spelled("replies"))) for _, fields in nodes]
+    if any(named) or not (known := set(filter(None, ids))):
+        return named
+    lists = (first(fields, spelled("replies")) for _, fields in nodes)
     parents = {
-        as_name(reply): as_name(first(fields, spelled("node")))
-        for fields, replies in lists
+        as_name(reply): name
+        for name, replies in zip(ids, lists, strict=True)
         if isinstance(replies, list)
         for reply in filter(as_name, replies)
     }
-    return [parents.get(as_name(first(fields, spelled("node")))) for _, fields in nodes] if parents else named
+    if parents:
+        return list(map(parents.get, ids))
+    flat = [lower_keys(fields.get("metadata")) | fields for _, fields in nodes]
+    for key in sorted(filter(formats.PARENT_KEY.match, set().union(*flat))):
+        if not known.isdisjoint(guessed := [as_name(fields.get(key)) for fields in flat]):
+            return guessed
+    return named
 
 
 def _links(nodes: list[Node], listed: bool) -> list[int] | None:
     """Each message's parent in the list, or -1. None if the list's order is all that there is to go by."""
-    named = _parents_named(nodes)
+    ids = [as_name(first(fields, spelled("node"))) for _, fields in nodes]
+    named = _parents_named(nodes, ids)
     nested = bool(nodes) and _NESTED_IN in nodes[-1][1]
     if not (nested or any(named)):
         return None
-    ids = [as_name(first(fields, spelled("node"))) for _, fields in nodes]
     number_of = {name: number for number, name in enumerate(ids) if name}
     # Some programs note only which message a reply answers, and not what that message follows.
     in_pairs = listed and all(
@@ -229,10 +238,10 @@ def _add_branches(tree: Tree, root: int, record: Fields, form: Format, options: 
         ends.add(tree.add(messages[-1], parent) if end in ends else end)  # two draws with the same words
 
 
-def _branch(value: Any) -> list[Any]:
+def _branch(value: Any, speaker: str = "assistant") -> list[Any]:
     if not isinstance(value, str):
         return value if isinstance(value, list) else [value]
-    pieces = _TRANSCRIPT.split(value)[1:] if _TRANSCRIPT.match(value) else ["assistant", value]
+    pieces = _TRANSCRIPT.split(value)[1:] if _TRANSCRIPT.match(value) else [speaker, value]
     return [{"role": role, "content": text} for role, text in zip(pieces[::2], pieces[1::2], strict=True)]
 
 
