@@ -47,6 +47,8 @@ class Store:
     gets the keys of the calls that failed, which are not stored.
     """
 
+    first_error = ""
+
     def __init__(self, folder: str | Path | None, job: str = "", failed: set[str] | None = None) -> None:
         self._failed = set() if failed is None else failed
         self._errors: set[str] = set()
@@ -105,8 +107,8 @@ class Store:
         key = key_of(model, request)
         while key in self._asking:  # an equal request is in flight, and one answer serves both
             await self._asking[key].wait()
-        if (stored := self._get(key)) is not None:
-            return Reply(**stored)
+        if (stored := self._get(key, Reply)) is not None:
+            return stored
         self._asking[key] = asyncio.Event()
         try:
             reply = await model.complete(request)
@@ -117,7 +119,7 @@ class Store:
             self.keep_error(reply.traceback or f"{model.name}: {reply.error}")
             return reply
         # Another process may have answered meanwhile. Both take the first answer, as a rerun would.
-        return reply if self._put(key, without_defaults(reply)) else Reply(**self._get(key))
+        return reply if self._put(key, without_defaults(reply)) else self._get(key, Reply)
 
     async def results(
         self,
@@ -144,15 +146,16 @@ class Store:
 
     def keep_error(self, text: str) -> None:
         """Write a failed call's message or traceback to private/errors/, once for each distinct text."""
+        self.first_error = self.first_error or text
         if self._private and text not in self._errors and len(self._errors) < MOST_ERRORS:
             self._errors.add(text)
             with disk.replacing(self._private / "errors" / f"{digest(text)[:12]}.txt") as partial:
                 partial.write_text(text, encoding="utf-8", errors="replace")
 
-    def _get(self, key: str) -> Any:
+    def _get(self, key: str, record: type[Reply] | None = None) -> Any:
         with files.reading(self._path):
-            value = value_in(self._db, key)
-        return self._others.get(key) if value is None else value
+            value = value_in(self._db, key, record)
+        return self._others.get(key, record) if value is None else value
 
     def _put(self, key: str, value: Any) -> bool:
         try:

@@ -8,7 +8,6 @@ SQLite's write-ahead log is indexed in shared memory, which a network disk does 
 So on a cluster a job writes only its own file, and reads no file that another job could be writing.
 """
 
-import json
 import os
 import sqlite3
 import time
@@ -114,7 +113,7 @@ def _seal(store: Path) -> None:
 def reading(path: str | Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+    except sqlite3.DatabaseError as error:
         raise unreadable(path, error) from error
 
 

@@ -22,8 +22,8 @@ class ReadOnlyStore(Store, StoreSource):
         return nullcontext(self)
 
     async def _reply(self, model: Model, request: Request) -> Reply:
-        stored = self._look_up(key_of(model, request), model.name)
-        return Reply(status="error", error=NOT_STORED, transient=True) if stored is None else Reply(**stored)
+        stored = self._look_up(key_of(model, request), model.name, Reply)
+        return Reply(status="error", error=NOT_STORED, transient=True) if stored is None else stored
 
     async def results(
         self,
@@ -39,7 +39,7 @@ class ReadOnlyStore(Store, StoreSource):
     def keep_error(self, text: str) -> None:
         pass
 
-    def _look_up(self, key: str, model: str) -> Any:
-        if (value := self._reader.get(key)) is not None:
+    def _look_up(self, key: str, model: str, record: type[Reply] | None = None) -> Any:
+        if (value := self._reader.get(key, record)) is not None:
             self._found(key, model)
         return value

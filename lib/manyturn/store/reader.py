@@ -61,13 +61,12 @@ class Reader:
 
     def stored(self, model: Model, request: Request) -> Reply | None:
         """The reply that `Store.reply` would give with no call, if there is one."""
-        value = self.get(key_of(model, request))
-        return None if value is None else Reply(**value)
+        return self.get(key_of(model, request), Reply)
 
-    def get(self, key: str) -> Any:
+    def get(self, key: str, record: type[Reply] | None = None) -> Any:
         for path, db in self._candidates(key):
             with files.reading(path):
-                if (value := value_in(db, key)) is not None:
+                if (value := value_in(db, key, record)) is not None:
                     return value
         return None
 
@@ -94,9 +93,13 @@ def without_defaults(record: Request | Reply) -> dict[str, Any]:
     return {f.name: value for f in fields(record) if (value := getattr(record, f.name)) != f.default}
 
 
-def value_in(db: sqlite3.Connection, key: str) -> Any:
-    row = db.execute("SELECT value FROM replies WHERE key = ?", (key,)).fetchone()
-    return json.loads(row[0]) if row else None
+def value_in(db: sqlite3.Connection, key: str, record: type[Reply] | None = None) -> Any:
+    if not (row := db.execute("SELECT value FROM replies WHERE key = ?", (key,)).fetchone()):
+        return None
+    try:
+        return record(**json.loads(row[0])) if record else json.loads(row[0])
+    except (ValueError, TypeError) as error:
+        raise sqlite3.DataError(f"a row is damaged, or from a newer manyturn: {error}") from error
 
 
 def check_version(db: sqlite3.Connection, path: str | Path) -> None:
