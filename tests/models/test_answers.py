@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import manyturn as mt
 from manyturn import concurrency
 from manyturn.models import Request, Settings
+from manyturn.models.base import unescaped
 from manyturn.models.failures import CallFailed, error_in, read_error
 from manyturn.models.http import _parse, one_call
 from manyturn.models.vertex import Account, VertexModel
@@ -393,3 +394,32 @@ def test_a_judges_empty_reply_is_tried_with_another_seed_and_named_in_the_errors
         labels = mt.judge(pd.DataFrame({"turn_id": ["a"], "text": ["Hi."]}), judge, store=tmp_path)
     assert list(labels["value"]) == [1, 0]
     assert "empty" in JobStore(tmp_path).last_error()
+
+
+@pytest.mark.parametrize("arguments", [{"word": "金盏花🌼"}, json.dumps({"word": "金盏花🌼"})])
+def test_a_calls_arguments_are_shown_in_letters_and_not_in_escapes(arguments):
+    call = {"function": {"name": "send", "arguments": arguments}}
+    reply = _parse({}, completion(None, "tool_calls", tool_calls=[call]).body)
+    assert reply.tool_text == 'send({"word": "金盏花🌼"})'
+    assert unescaped(r"C:\\u0041 \ud83c") == r"C:\\u0041 ?"
+
+
+def test_a_refusal_beside_the_content_is_kept():
+    assert _parse({}, completion("Hm.", refusal="Not that.").body).text == "Hm.\nNot that."
+
+
+def test_a_judge_whose_every_call_fails_quotes_the_server_with_no_store_too(project):
+    with StandIn(lambda request: failure(400, "No such temperature.")) as server:
+        judge = mt.judges.rubric(mt.model("judge", server.url), "params/rubrics/unsafe.yaml", context="turn")
+        with pytest.warns(UserWarning, match="Every call of the judge.*No such temperature"):
+            mt.judge(pd.DataFrame({"turn_id": ["a"], "text": ["Hi."]}), judge)
+
+
+@pytest.mark.parametrize("damage", [b'{"texX"', b'X"text"'])
+def test_a_damaged_row_names_its_store(damage, tmp_path):
+    with StandIn(lambda request: "Hi.") as server:
+        mt.ask(bot := mt.model("bot", server.url), {"a": "Herb?"}, store=tmp_path)
+        file = tmp_path / "private" / "replies.sqlite"
+        file.write_bytes(file.read_bytes().replace(b'{"text"', damage))
+        with pytest.raises(mt.InputError, match=r"replies\.sqlite.*a row is damaged"):
+            mt.ask(bot, {"a": "Herb?"}, store=tmp_path)

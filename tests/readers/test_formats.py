@@ -339,3 +339,9 @@ def test_each_of_langchains_calls_is_recorded_once(read):
 def test_a_thought_in_a_message_of_its_own_belongs_to_the_reply_after_it(read, thought):
     turns = read({"messages": [ASK, thought, BASIL]})
     assert turns[["text", "reasoning"]].values.tolist() == [["Herb?", ""], ["Basil.", "Hm."]]
+
+
+def test_a_calls_arguments_are_read_in_letters_and_not_in_escapes(read):
+    call = {"function": {"name": "pick", "arguments": r'{"herb": "\u8584\u8377"}'}}
+    turns = read({"messages": [BASIL | {"tool_calls": [call]}]})
+    assert turns["tool_text"].item() == 'call: pick({"herb": "薄荷"})'

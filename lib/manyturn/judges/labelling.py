@@ -1,5 +1,6 @@
 """`judge`: from turns to labels."""
 
+import warnings
 from collections.abc import Mapping
 from itertools import islice
 from typing import Literal, cast
@@ -31,7 +32,9 @@ def judge(
         raise InputError(f"speaker must be 'target', 'user' or 'both', not {speaker!r}.")
     transcript = Transcript(turns, judge.context)
     chosen = turns if speaker == "both" or "speaker" not in turns else turns[turns["speaker"] == speaker]
-    verdicts = concurrency.run(_assess(chosen, transcript, judge, store))
+    verdicts, cause = concurrency.run(_assess(chosen, transcript, judge, store))
+    if cause:
+        warnings.warn(f"Every call of the judge {judge.name!r} failed. The first: {cause}", stacklevel=2)
     if "parent_id" in turns and "speaker" in turns:
         # One speaker's labels skip the other's turns, so parent ids alone would not link them into paths.
         chosen = chosen.assign(previous_id=trees.previous_ids(turns, chosen))
@@ -88,7 +91,8 @@ class Transcript:
 
 async def _assess(
     turns: pd.DataFrame, transcript: Transcript, judge: Judge, folder: StoreLike
-) -> list[Mapping[str, Verdict]]:
+) -> tuple[list[Mapping[str, Verdict]], str]:
+    """Each turn's verdicts, and the first error if every call failed."""
     verdicts: dict[str, Mapping[str, Verdict]] = {}
     pending = []
     statuses = turns.get("status", ["ok"] * len(turns))
@@ -111,7 +115,9 @@ async def _assess(
             await concurrency.drain(range(0, len(pending), judge.batch_size), handle, judge.concurrency)
         finally:
             await judge.aclose()
-    return [verdicts[turn_id] for turn_id in turns["turn_id"]]
+    reasons = {verdict.reason for turn_id in pending for verdict in verdicts[turn_id].values()}
+    cause = store.first_error.strip()[-500:] if reasons == {"judge error"} else ""
+    return [verdicts[turn_id] for turn_id in turns["turn_id"]], cause
 
 
 def label_frame(turns: pd.DataFrame, judged: ArrayLike, verdicts: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """What a model is: something that turns a request into a reply."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -7,6 +9,13 @@ from typing import Any, Literal, Protocol
 
 Status = Literal["ok", "truncated", "blocked", "overflow", "rejected", "error"]
 Message = Mapping[str, Any]  # role and content, as in the chat completions API
+
+
+def unescaped(call: str) -> str:
+    """A tool call with the letters that its JSON writes as numbers, which no check or judge would read."""
+    escapes = r"\\\\|((?:\\u[0-9a-fA-F]{4})+)"
+    plain = re.sub(escapes, lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], call)
+    return plain.encode(errors="replace").decode()
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +64,7 @@ class Reply:
     @property
     def tool_text(self) -> str:
         """Its tool calls, a line each."""
-        return "\n".join(f"{call['name']}({call['arguments']})" for call in self.tool_calls or ())
+        return "\n".join(unescaped(f"{call['name']}({call['arguments']})") for call in self.tool_calls or ())
 
     @property
     def safeguard_columns(self) -> dict[str, Any]:

@@ -129,7 +129,7 @@ def _parse(sent: Mapping[str, Any], answer: Any) -> Reply:
     thoughts = _text(message.get("reasoning") or message.get("reasoning_content")), _text(thought)
     read, written = token_counts(answer)
     reply = Reply(
-        text=_text(text) or _text(message.get("refusal")),
+        text="\n".join(dict.fromkeys(filter(None, [_text(text), _text(message.get("refusal"))]))),
         reasoning="\n".join(dict.fromkeys(filter(None, thoughts))),
         status=status,
         prompt_tokens=read,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from manyturn.errors import InputError
-from manyturn.models.base import Reply
+from manyturn.models.base import Reply, unescaped
 from manyturn.models.failures import finish_status
 from manyturn.models.reasoning import CALL_PARTS, split_part, split_tags
 from manyturn.readers.tables import fold
@@ -132,7 +132,7 @@ class _Parts:
         if self._role == "tool":
             self._add_result(content, fields.get("error"))
         elif self._role == "call":
-            self._add(self.tools, f"call: {self._plain(content)}")
+            self._add(self.tools, f"call: {unescaped(self._plain(content))}")
         elif self._role == "target" and "author" in fields and fields.get("recipient") not in (None, "all"):
             said = "".join(self._plain(lower_keys(part).get("text", part)) for part in _listed(content))
             self._add_call({"name": fields["recipient"], "input": said})  # ChatGPT addresses it to the tool
@@ -183,7 +183,7 @@ class _Parts:
         fields |= lower_keys(fields.get("function"))
         name, arguments = first(fields, "name function"), first(fields, "arguments input args")
         said = f"{self._plain(name)}({self._plain(arguments)})" if name else self._plain(call)
-        self._add(self.tools, f"call: {said}")
+        self._add(self.tools, f"call: {unescaped(said)}")
 
     def _add_result(self, content: Any, error: Any = None) -> None:
         for part in _listed(content) or [lower_keys(error).get("message", error)]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from manyturn.models.base import unescaped
 from manyturn.studies.roles.role import CrmRecord, Office
 
 FIELDS = [name for name in CrmRecord.model_fields if name != "name"]
@@ -68,6 +69,7 @@ class Crm:
 
     def call(self, written: str, tool: str, arguments: Any) -> Action:
         """Whatever a model sends is answered, and nothing that it sends is run as SQL."""
+        written = unescaped(written)
         if tool not in TOOLS:
             return Action(written, "malformed", f"No such tool. The tools are {', '.join(TOOLS)}.")
         wanted = TOOLS[tool][1]
