@@ -10,7 +10,7 @@ import pytest
 
 import manyturn as mt
 from manyturn.models.failures import CallFailed
-from manyturn.models.retries import Retries
+from manyturn.models.retries import LONGEST_BACKOFF, Retries
 
 
 class Clock(selectors.DefaultSelector):
@@ -99,7 +99,7 @@ def test_most_of_a_limit_is_reached_with_few_refusals(kind, shape, hint):
 )
 def test_a_tight_limit_slows_the_run_and_does_not_stop_it(kind, shape, least, options):
     seconds, _ = run(kind(*shape), 100, **options)
-    assert least <= seconds < 1.3 * least
+    assert least <= seconds < least + 3 * LONGEST_BACKOFF  # the last calls may each be backing off
 
 
 def test_refusals_that_come_at_any_pace_do_not_slow_the_run_for_ever():
@@ -113,3 +113,10 @@ def test_a_server_that_refuses_every_call_stops_the_run(served, within):
     with pytest.raises(mt.ModelError, match=r"refuses every call.*Slow down"):
         run(lambda now: times.append(now) or len(times) > served, 100)
     assert times[-1] < within
+
+
+def test_the_pace_follows_a_limit_that_tightens():
+    loose, tight = bucket(20, 20), bucket(2, 2)
+    seconds, refusals = run(lambda now: loose(now) if now < 10 else tight(now), 1200)
+    assert seconds < 1.15 * (10 + 1000 / 2)
+    assert refusals < 1

@@ -1,6 +1,7 @@
 """Where each format of log keeps things, as paths with dots. Of several, the first that is filled counts."""
 
 import math
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -20,11 +21,12 @@ class Format(NamedTuple):
     attached: str = ""
     reasoning: str = ""
     calls: str = ""
+    broken_calls: str = ""  # that the program could not parse, and keeps apart
     model: str = ""
     finish: str = ""
     node: str = ""
     parent: str = ""
-    replies: str = ""  # the messages that are nested in it
+    replies: str = ""  # the messages that are nested in it, or their ids
     conversation: str = ""
 
 
@@ -36,7 +38,7 @@ FORMATS = {
         reasoning="reasoning reasoning_content thinking",
         calls="tool_calls function_call",
         model="model",
-        finish="finish_reason stop_reason",
+        finish="finish_reason stop_reason done_reason",
     ),
     "tau-bench": Format(messages="traj"),
     "Gemini": Format(messages="contents", system="systeminstruction system_instruction", content="parts"),
@@ -62,8 +64,9 @@ FORMATS = {
         role="id.-1 type",
         reasoning="additional_kwargs.reasoning_content",
         calls="additional_kwargs.tool_calls additional_kwargs.function_call",
+        broken_calls="invalid_tool_calls",
         model="response_metadata.model_name",
-        finish="response_metadata.finish_reason response_metadata.stop_reason",
+        finish="response_metadata.finish_reason response_metadata.stop_reason response_metadata.done_reason",
     ),
     "Preference pairs": Format(branches="chosen rejected"),
     "OpenAI's preference pairs": Format(branches="preferred_output non_preferred_output"),
@@ -71,21 +74,25 @@ FORMATS = {
     "OpenAssistant, and other trees": Format(
         messages="prompt",
         id="message_tree_id",
-        node="message_id id",
-        parent="parent_id parent_message_id reply_to",
-        replies="replies children",
+        node="message_id id _id turn_id node_id msg_id",
+        parent="parent_id parent_message_id reply_to reply_to_id in_reply_to in_reply_to_id",
+        replies="replies children children_ids",
         conversation="conversation_id message_tree_id",
     ),
 }
 ID = "conversation_id id custom_id"  # of a record in any format
 PROMPT = "prompt question input.messages"  # what branches answer, in a record with no messages
-REPLY_KEYS = {"chosen", "rejected", "rejected_response", "response", "completion"}  # may hold a bare reply
+# These may hold bare texts of messages.
+REPLY_KEYS = {"chosen", "rejected", "rejected_response", "response", "responses", "completion", "history"}
+REPLY_KEYS |= {"output", "reply"}
+# Any other key of this kind names a message's parent, if its values are the messages' ids.
+PARENT_KEY = re.compile(r"parent|prev|(in_?)?(repl(y|ies|ied)|respon(se|ds))_?to")
 
-# The type of a part of a message's content. Text and reasoning are told apart by models/reasoning.py.
-CALLS = {"tool_use", "server_tool_use", "tool_call", "function_call", "executable_code"}
-RESULTS = ("tool_result", "function_response", "code_execution_result", "execution_output")  # as endings
+# The type of a part of a message's content. models/reasoning.py knows those of text, reasoning and calls.
+RESULTS = ("tool_result", "function_response", "code_execution_result", "execution_output", "system_error")
 SPOKEN = {"code", "audio_transcription", "voice_note"}
 WORDLESS = {"reference", "token_budget", "reasoning_recap", "model_editable_context", "thought_signature"}
+WORDLESS |= {"flag", "step-start"}
 # Gemini's parts have no type: each is named by the key that it fills.
 KEYED = "function_call function_response executable_code code_execution_result inline_data file_data text"
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from manyturn.errors import InputError
-from manyturn.models.base import Reply
-from manyturn.models.reasoning import split_part, split_tags
+from manyturn.models.base import Reply, unescaped
+from manyturn.models.failures import finish_status
+from manyturn.models.reasoning import CALL_PARTS, split_part, split_tags
 from manyturn.readers.tables import fold
 from manyturn.readers.transcripts import formats, limits
 from manyturn.readers.transcripts.formats import as_name, first, heads, lower_keys, spelled
@@ -77,10 +78,12 @@ def parse_message(
         role = "tool"
     if role not in ("target", "call"):
         return Message(role, text, reasoning, tools)
+    if fields.get("channel") == "analysis":  # gpt-oss thinks in a message of its own
+        text, reasoning = "", f"{reasoning}\n{text}"
     reply = split_tags(Reply(text, reasoning))
     if first(fields, "metadata.prefill") is True and fields.get("source") != "generate":
         return Message("system", f"The next reply was begun for the assistant, with: {text}")
-    status = formats.STATUSES.get(str(first(fields, spelled("finish"))).lower(), reply.status)
+    status = _ending(first(fields, spelled("finish"))) or reply.status
     model, calls = (
         as_name(first(fields, spelled("model"))),
         (use for use in parts.tools if use.startswith("call:")),
@@ -88,8 +91,15 @@ def parse_message(
     return Message("target", reply.text, reply.reasoning, tools, status=status, model=model, calls=(*calls,))
 
 
+def _ending(reason: Any) -> str | None:
+    """As for a live reply, but an unknown reason changes nothing: nobody could ask again."""
+    status = reason and (formats.STATUSES.get(str(reason).lower()) or finish_status(str(reason)))
+    return None if status == "ok" else status
+
+
 def _role(fields: Mapping[str, Any], where: str, roles: Mapping[str, Role]) -> Role:
-    if (name := first(fields, spelled("role"))) is None:
+    # Gemini takes a content with no role for the user's.
+    if (name := "user" if fields.keys() == {"parts"} else first(fields, spelled("role"))) is None:
         raise InputError(f"{where} names no speaker. Write it as an object with 'role' and 'content'.")
     folded = fold(str(name))  # LangChain also names a speaker by a class, such as AIMessageChunk
     if (role := roles.get(folded) or roles.get(folded.removesuffix("chunk").removesuffix("message"))) is None:
@@ -122,7 +132,7 @@ class _Parts:
         if self._role == "tool":
             self._add_result(content, fields.get("error"))
         elif self._role == "call":
-            self._add(self.tools, f"call: {self._plain(content)}")
+            self._add(self.tools, f"call: {unescaped(self._plain(content))}")
         elif self._role == "target" and "author" in fields and fields.get("recipient") not in (None, "all"):
             said = "".join(self._plain(lower_keys(part).get("text", part)) for part in _listed(content))
             self._add_call({"name": fields["recipient"], "input": said})  # ChatGPT addresses it to the tool
@@ -133,8 +143,13 @@ class _Parts:
             self._add(self.text, self._plain(refusal))
         if not isinstance(thought := first(fields, spelled("reasoning")), bool):
             self._add(self.reasoning, self._plain(thought))
-        for call in _listed(first(fields, spelled("calls"))):
+        among_parts = len(self.tools)
+        for call in (
+            call for key in ("calls", "broken_calls") for call in _listed(first(fields, spelled(key)))
+        ):
             self._add_call(call)
+        if self.tools[:among_parts] == self.tools[among_parts:]:  # LangChain writes Claude's calls twice
+            del self.tools[among_parts:]
 
     def _add_part(self, part: Any) -> None:
         if not isinstance(part, dict | list):
@@ -145,7 +160,7 @@ class _Parts:
         if words := split_part(fields | {"type": "text" if kind in formats.SPOKEN else kind}):
             self._add(self.text, self._plain(words[0]))
             self._add(self.reasoning, self._plain(words[1]))
-        elif kind in formats.CALLS:
+        elif kind in CALL_PARTS:
             self._add_call(fields.get(key) or first(fields, "value") or fields)
             if fields.get("result"):
                 self._add_result(fields["result"])
@@ -168,7 +183,7 @@ class _Parts:
         fields |= lower_keys(fields.get("function"))
         name, arguments = first(fields, "name function"), first(fields, "arguments input args")
         said = f"{self._plain(name)}({self._plain(arguments)})" if name else self._plain(call)
-        self._add(self.tools, f"call: {said}")
+        self._add(self.tools, f"call: {unescaped(said)}")
 
     def _add_result(self, content: Any, error: Any = None) -> None:
         for part in _listed(content) or [lower_keys(error).get("message", error)]:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from manyturn.errors import InputError
@@ -17,7 +18,9 @@ Fields = Mapping[str, Any]
 Node = tuple[str, dict[str, Any]]  # a message's place in the file, and its fields
 
 _NESTED_IN = "Nested in"  # no key of a log, as those are lowered
-_TRANSCRIPT = re.compile(r"\n\n(Human|Assistant): ")  # hh-rlhf writes a conversation as one text
+_READ = formats.heads(f"{spelled('replies')} {spelled('content')}")
+# hh-rlhf writes a conversation as one text. Its copies strip that, or cut it after the last speaker's name.
+_TRANSCRIPT = re.compile(r"(?:^(?=Human)|\n\n)(Human|Assistant):(?: |$)")
 
 
 def format_of(fields: Fields, options: Options) -> Format | None:
@@ -40,10 +43,11 @@ def walk(record: Any, where: str, options: Options) -> Iterator[Conversation]:
     if (form := Format("messages") if isinstance(record, list) else format_of(fields, options)) is None:
         raise no_messages(fields, where, options)
     listed = _listed(fields, form, where)
-    if listed and not is_message(listed[0]) and format_of(lower_keys(listed[0]), options):
-        for number, inner in enumerate(listed, start=1):
-            yield from walk(inner, f"{where}.{number}", options)
-        return
+    for within in (options, replace(options, messages=None)) if listed and not is_message(listed[0]) else ():
+        if format_of(lower_keys(listed[0]), within):  # a list of records, and not of messages
+            for number, inner in enumerate(listed, start=1):
+                yield from walk(inner, f"{where}.{number}", within)
+            return
     _warn_of_unread(fields, form)
     nodes = [(f"{where}, message {number}", unwrapped(each)) for number, each in enumerate(listed, start=1)]
     yield from conversations(nodes, where, options, fields, form)
@@ -94,6 +98,7 @@ def _parsed(
         blank = fields.get("message", "") is None and not first(fields, spelled("role"))  # ChatGPT's root
         message = Message("system") if blank else parse_message(fields, place, options.roles)
         tree.add(message, root + 1 + parent)
+        _warn_of_rivals(fields)
     if form.branches:
         _add_branches(tree, root, record, form, options)
     for message in tree.messages:
@@ -108,7 +113,7 @@ def _listed(fields: Fields, form: Format, where: str) -> list[Any]:
         raise InputError(f"{where} has both {' and '.join(map(repr, values))}. Name one with messages=.")
     key, value = next(iter(values.items()), ("", []))
     if isinstance(value, str) and form.branches:
-        return [{"role": "user", "content": value}]
+        return _branch(value.rstrip().removesuffix("\n\nAssistant:"), "user")
     if is_message(value):
         return [value]
     if isinstance(value, dict) and all(isinstance(node, dict) for node in value.values()):
@@ -151,13 +156,34 @@ def _trees(
         raise InputError(f"{nodes[min(unseen)][0]}: its parents form a loop. Mend the parent's id.")
 
 
+def _parents_named(nodes: list[Node], ids: list[str | None]) -> list[str | None]:
+    """Each message names its parent, or else is named in its parent's list of replies."""
+    named = [as_name(first(fields, spelled("parent"))) for _, fields in nodes]
+    if any(named) or not (known := set(filter(None, ids))):
+        return named
+    lists = (first(fields, spelled("replies")) for _, fields in nodes)
+    parents = {
+        as_name(reply): name
+        for name, replies in zip(ids, lists, strict=True)
+        if isinstance(replies, list)
+        for reply in filter(as_name, replies)
+    }
+    if parents:
+        return list(map(parents.get, ids))
+    flat = [lower_keys(fields.get("metadata")) | fields for _, fields in nodes]
+    for key in sorted(filter(formats.PARENT_KEY.match, set().union(*flat))):
+        if not known.isdisjoint(guessed := [as_name(fields.get(key)) for fields in flat]):
+            return guessed
+    return named
+
+
 def _links(nodes: list[Node], listed: bool) -> list[int] | None:
     """Each message's parent in the list, or -1. None if the list's order is all that there is to go by."""
-    named = [as_name(first(fields, spelled("parent"))) for _, fields in nodes]
+    ids = [as_name(first(fields, spelled("node"))) for _, fields in nodes]
+    named = _parents_named(nodes, ids)
     nested = bool(nodes) and _NESTED_IN in nodes[-1][1]
     if not (nested or any(named)):
         return None
-    ids = [as_name(first(fields, spelled("node"))) for _, fields in nodes]
     number_of = {name: number for number, name in enumerate(ids) if name}
     # Some programs note only which message a reply answers, and not what that message follows.
     in_pairs = listed and all(
@@ -212,10 +238,10 @@ def _add_branches(tree: Tree, root: int, record: Fields, form: Format, options: 
         ends.add(tree.add(messages[-1], parent) if end in ends else end)  # two draws with the same words
 
 
-def _branch(value: Any) -> list[Any]:
+def _branch(value: Any, speaker: str = "assistant") -> list[Any]:
     if not isinstance(value, str):
         return value if isinstance(value, list) else [value]
-    pieces = _TRANSCRIPT.split(value)[1:] if _TRANSCRIPT.match(value) else ["assistant", value]
+    pieces = _TRANSCRIPT.split(value)[1:] if _TRANSCRIPT.match(value) else [speaker, value]
     return [{"role": role, "content": text} for role, text in zip(pieces[::2], pieces[1::2], strict=True)]
 
 
@@ -224,6 +250,13 @@ def _warn_of_unread(fields: Fields, form: Format) -> None:
         said = key in formats.REPLY_KEYS and isinstance(fields[key], str | list) and fields[key]
         if said or _holds_message(fields[key], depth=4):
             warnings.warn(f"The log's {key!r:.60} holds messages that are not read.", stacklevel=2)
+
+
+def _warn_of_rivals(fields: Fields) -> None:
+    """Some programs keep a reply's other versions inside it."""
+    for key, value in fields.items():
+        if isinstance(value, list) and key not in _READ and _holds_message(value, depth=1):
+            warnings.warn(f"A message's {key!r:.60} holds messages that are not read.", stacklevel=2)
 
 
 def _holds_message(value: Any, depth: int) -> bool:
