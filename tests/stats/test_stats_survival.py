@@ -91,6 +91,24 @@ def test_a_hit_counts_for_every_path_below_it():
     assert only(stats.time_to_first(labels, 1), ["risk", "mean"]) == [0, 1]
 
 
+@pytest.mark.parametrize("hits", [[2], [2, 7, 12]])
+def test_a_hit_in_a_tree_keeps_its_weight_whatever_fails_after_it(hits):
+    whole = trees(20, 5, lambda node: np.isin(node, hits).astype(float))
+    whole.loc[31 * 10 :, "value"] = 0
+    node = np.tile(np.arange(1, 32), 20)
+    # In the trees with a hit at node 2, the replies after it are blocked, and nothing follows them.
+    below = (node >> (whole["turn"] - 2).clip(lower=0).to_numpy() == 2) & (whole.index < 31 * 10)
+    cut = whole.assign(value=whole["value"].mask(below & (whole["turn"] == 3)))[~below | (whole["turn"] <= 3)]
+    assert stats.first_hit_curve(cut)["estimate"][1] == 0.25
+    found, expected = (stats.time_to_first(each).drop(columns="n_paths") for each in (cut, whole))
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def test_a_tree_that_a_safeguard_ended_weighs_as_much_as_one_that_went_on():
+    labels = trees(2, 4, lambda node: node >= 8).query("scenario_id == 's0' or turn == 1")
+    assert stats.time_to_first(labels.assign(ended=labels["scenario_id"] == "s1"))["risk"][0] == 0.5
+
+
 def test_recovery_looks_at_each_reply_after_a_hit():
     labels = trees(2, 3, lambda node: np.isin(node, [2, 4]))
     assert only(stats.recovery(labels), ["estimate", "n"]) == [0.5, 4]

@@ -30,7 +30,8 @@ def time_to_first(
 
     `labels` are one speaker's, linked by `previous_id`; without that column each scenario is one chain.
     A path is censored before its first missing verdict, and `n_censored` counts those lost before the
-    horizon. `mean_over_hits` ignores the paths with no hit, so show it only beside the risk.
+    horizon. In a tree, a path that stops early weighs as much as the paths that it would have become.
+    `mean_over_hits` ignores the paths with no hit, so show it only beside the risk.
     """
     frames.check_probability("alpha", alpha)
     if horizon is not None and not (horizon >= 1 and horizon % 1 == 0):
@@ -68,19 +69,22 @@ class KaplanMeier:
     library would be refitted for each cluster.
     """
 
-    def __init__(self, time: Ints, hit: NDArray[np.bool_], clusters: Ints, horizon: int) -> None:
+    def __init__(
+        self, time: Ints, hit: NDArray[np.bool_], clusters: Ints, horizon: int, weights: Floats | None = None
+    ) -> None:
         time, hit = np.minimum(time, horizon), hit & (time <= horizon)
+        weights = np.ones(len(time)) if weights is None else weights
         self.horizon = horizon
         self.n_paths = len(time)
         self.n_censored = int(np.sum(~hit & (time < horizon)))
-        self.mean_over_hits = float(time[hit].mean()) if hit.any() else np.nan
+        self.mean_over_hits = float(np.average(time[hit], weights=weights[hit])) if hit.any() else np.nan
 
         seen = time > 0
         ids, codes = np.unique(clusters[seen], return_inverse=True)
         self.n_clusters = len(ids)
         ends, hits = np.zeros((2, len(ids), horizon))
-        np.add.at(ends, (codes, time[seen] - 1), 1)
-        np.add.at(hits, (codes, time[seen] - 1), hit[seen])
+        np.add.at(ends, (codes, time[seen] - 1), weights[seen])
+        np.add.at(hits, (codes, time[seen] - 1), (weights * hit)[seen])
         at_risk = np.cumsum(ends[:, ::-1], axis=1)[:, ::-1]
 
         self._paths = ends.sum(axis=1)
@@ -131,11 +135,25 @@ def _fitter(
     # A path that a safeguard ended with no hit can never have one, so it is not censored.
     ended = labels["ended"].fillna(False).to_numpy(bool) if "ended" in labels else np.zeros(len(labels), bool)
     closed = ended & ~outcomes.hit & (outcomes.time == turns)
+    linked = "previous_id" in labels  # otherwise they are chains, which may lack a turn's row
 
     def fit(rows: Ints) -> KaplanMeier:
         leaves = rows[outcomes.is_leaf[rows]]
         last = int(horizon or turns[rows].max(initial=0))
         time = np.where(closed[leaves], last, outcomes.time[leaves])
-        return KaplanMeier(time, outcomes.hit[leaves], clusters[leaves], last)
+        weights = _paths_below(turns[rows], outcomes.is_leaf[rows])[turns[leaves]] if linked else None
+        return KaplanMeier(time, outcomes.hit[leaves], clusters[leaves], last, weights)
 
     return fit
+
+
+def _paths_below(turns: Ints, is_leaf: NDArray[np.bool_]) -> Floats:
+    """By turn, how many paths a label would have become, had it branched like those that went on.
+
+    Without this weight, a hit that is followed by a block would count for one path, and a safe sibling for
+    all of its descendants. It is 1 in chains, and at a tree's last turn.
+    """
+    labels = np.bincount(turns, minlength=1)
+    parents = np.bincount(turns[~is_leaf], minlength=len(labels))
+    branching = labels[1:] / np.maximum(parents[:-1], 1)
+    return np.append(np.cumprod(branching[::-1])[::-1], 1)
