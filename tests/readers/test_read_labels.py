@@ -111,11 +111,34 @@ def test_turns_counted_from_zero_are_moved_with_a_warning(read):
         (LONG, {"keep": "text"}, "holds text"),
         (LONG, {"values": {0: 0, 1: 2}}, "0, 1 or None"),
         (WIDE, {"text": "turn_1"}, "long table"),
+        (WIDE.replace("id", "question"), {}, "conversation="),
+        ("id,debate,turn,value\n1,a,1,0\n2,a,2,1\n", {}, "the rows' ids.*conversation="),
+        ("id,turn,Role,value\na,1,Human,\na,2,assistant,1\n", {}, "line 2 is a user's message"),
+        ("id,turn,role,value\na,1,assistant,1\na,2,user,0\n", {"keep": "role"}, "line 3 is a user's"),
+        ("id,turn,value,judge\na,1,0,p\na,2,1,\n", {}, "line 3 names no judge"),
     ],
 )
 def test_a_fault_is_named(read, text, settings, message):
     with pytest.raises(mt.InputError, match=message):
         read(text, **settings)
+
+
+def test_the_merged_cells_that_pandas_writes_lose_no_rows_model(tmp_path):
+    table = pd.DataFrame({"model": list("xxy"), "id": list("abc"), "t1": 0, "t2": 1})
+    table.set_index(["model", "id"]).to_excel(tmp_path / "verdicts.xlsx")
+    with pytest.raises(mt.InputError, match=r"row 3 names no model.*merged"):
+        mt.read_labels(tmp_path / "verdicts.xlsx")
+
+
+def test_another_format_is_named(tmp_path):
+    pd.DataFrame({"id": ["a"], "turn": [1], "value": [0]}).to_parquet(tmp_path / "verdicts.parquet")
+    with pytest.raises(mt.InputError, match="no CSV, TSV or XLSX"):
+        mt.read_labels(tmp_path / "verdicts.parquet")
+
+
+def test_one_turn_of_each_conversation_is_read_once_their_column_is_named(read):
+    labels = read("id,turn,role,value\na,1,tutor,0\nb,2,user,1\n", conversation="id", keep="role")
+    assert labels[["turn", "role", "value"]].to_numpy().tolist() == [[1, "tutor", 0], [2, "user", 1]]
 
 
 def grid(*blocks):

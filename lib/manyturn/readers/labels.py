@@ -16,11 +16,14 @@ from manyturn.readers.tables import MISSING, YES_NO, fold, number, place, read_t
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.readers.transcripts.limits import MAX_MESSAGES, MAX_TREE
 from manyturn.readers.transcripts.message_tables import CONVERSATION_NAMES
+from manyturn.readers.transcripts.messages import ROLES
 from manyturn.readers.transcripts.options import factor_names
 from manyturn.records import VERDICT_COLUMNS
 
 TURN_NAMES = ("turn", "turn_index", "turn_number", "round", "round_index")
 VALUE_NAMES = ("value", "verdict", "label")
+WHOSE = ("model", "judge", "criterion")
+SPEAKER_NAMES = ("role", "speaker")
 # If one lapsed conversation in five recovers, this many show no recovery about once in a hundred.
 MANY = 20
 
@@ -59,6 +62,7 @@ def read_labels(
         table = _lengthened(table, turns, path)
     elif ":value" not in table:
         raise InputError(f"{path} has no column {' or '.join(map(repr, VALUE_NAMES))}. Name it with value=.")
+    _require_replies(table, path)
 
     labels = pd.DataFrame(
         {
@@ -72,6 +76,11 @@ def read_labels(
             "value": _verdicts(table[":value"], values, path),
         }
     )
+    if not conversation and labels["scenario_id"].is_unique and labels["turn"].nunique() > 1:
+        raise InputError(
+            f"{path}: no id has two turns, so these seem to be the rows' ids. Name the column of "
+            "conversations with conversation=."
+        )
     arms = _arms(labels, [name for name in factors if name in labels], path)
     _warn_if_filled_in(labels, arms, path)
     return _as_records(labels.reset_index(drop=True), arms)
@@ -86,12 +95,36 @@ def _read(
 ) -> pd.DataFrame:
     """The table, with each column that has a part to play under that part's name, after a colon."""
     usual = {"conversation": CONVERSATION_NAMES, "turn": TURN_NAMES, "value": (*VALUE_NAMES, criterion)}
-    usual |= {name: (name,) for name in ("model", "judge", "criterion")}
+    usual |= {name: (name,) for name in WHOSE}
     parts = usual | {part: (name,) for part, name in named.items()}
     required = [names for part, names in parts.items() if part in ("conversation", *named)]
-    table = read_table(path, required, list(parts.values()), encoding=encoding, sheet=sheet, others=True)
+    if Path(path).suffix.lower() in (".json", ".jsonl", ".parquet"):
+        raise InputError(f"{path} is no CSV, TSV or XLSX table. Save it as one, as pandas' to_csv does.")
+    try:
+        table = read_table(path, required, list(parts.values()), encoding=encoding, sheet=sheet, others=True)
+    except InputError as error:
+        if f"no column {CONVERSATION_NAMES[0]!r} or" in str(error):
+            raise InputError(f"{error} Or name the column of conversations with conversation=.") from None
+        raise
     found = {f":{part}": table[names[0]] for part, names in parts.items() if names[0] in table}
     return table.drop(columns=[column.name for column in found.values()]).assign(**found)
+
+
+def _require_replies(table: pd.DataFrame, path: str | Path) -> None:
+    """Each row must be a reply of the model under test, and say whose it is if any row does."""
+    for name in (name for name in table if fold(name).removeprefix(":") in SPEAKER_NAMES):
+        roles = table[name].map({cell: ROLES.get(fold(cell)) for cell in table[name].unique()})
+        if (roles == "user").any() and (roles == "target").any():
+            raise InputError(
+                f"{place(path, roles.eq('user').idxmax())} is a user's message. Keep only the model's "
+                "replies, and number each conversation's 1, 2, 3..."
+            )
+    for name in (name for name in WHOSE if f":{name}" in table):
+        if (empty := table[f":{name}"] == "").any() and not empty.all():
+            raise InputError(
+                f"{place(path, empty.idxmax())} names no {name}, though other rows do. If its cell is "
+                "merged with the one above, unmerge them and fill each in."
+            )
 
 
 def _lengthened(table: pd.DataFrame, turns: Sequence[str] | None, path: str | Path) -> pd.DataFrame:
