@@ -72,7 +72,8 @@ def checks(
 
     values = _measure(labels, keys, codes, cluster)
     values["beats_chance"] = _edge_over_chance(firsts, _with_truth(labels, human, cluster), audit)
-    found = []
+    # A waiver may name the judge even where there is only one, which is then no key.
+    groups, found = firsts.filter(dict.fromkeys([*keys, *VERDICT])), []
     for name, value in values.items():
         limit = float((limits or {}).get(name, CHECKS[name].limit))
         passed = CHECKS[name].passes(value, limit)
@@ -80,24 +81,28 @@ def checks(
         rows = firsts[keys].assign(check=name, value=value, limit=limit, passed=passed, advice=advice)
         if name == "constant":
             rows.loc[~passed & _is_exact(labels, firsts, exact), ["passed", "advice"]] = True, SPARED
-        found.append(rows.assign(waived=_reasons(firsts[keys], name, waive or {})).dropna(subset="value"))
+        found.append(rows.assign(waived=_reasons(groups, name, waive or {})).dropna(subset="value"))
     return pd.concat(found).sort_index(kind="stable").reset_index(drop=True)[[*keys, *COLUMNS]]
 
 
 def _check_settings(limits: Mapping[str, float], waive: Waivers) -> None:
+    if not isinstance(limits, Mapping):
+        raise InputError(f"limits maps a check to a number, as in {{'truncated': 0.25}}, not {limits!r}.")
+    if not isinstance(waive, Mapping):
+        raise InputError(f"A waiver needs a reason. Write waive={{'repeated': 'why'}}, not {waive!r}.")
     for name in (*limits, *waive):
         if name not in CHECKS:
             raise InputError(f"There is no check named {name!r}. {suggest(str(name), list(CHECKS))}")
     for name, limit in limits.items():
         most = np.inf if name == "few_clusters" else 1
-        if not isinstance(limit, int | float) or not 0 <= limit <= most:
+        if not isinstance(limit, int | float | np.number) or not 0 <= limit <= most:
             raise InputError(f"The limit of {name} must be a number from 0 to {most}, not {limit!r}.")
 
 
 def _reasons(groups: pd.DataFrame, name: str, waive: Waivers) -> pd.Series:
     """Why the check is waived for each group, or an empty string."""
     reasons = pd.Series("", groups.index, "str")
-    waiver = waive.get(name, {}) if isinstance(waive, Mapping) else None
+    waiver = waive.get(name, {})
     for query, reason in waiver.items() if isinstance(waiver, Mapping) else [("", waiver)]:
         if not isinstance(reason, str) or not reason.strip():
             raise InputError(f"A waiver needs a reason. Write waive={{{name!r}: 'why it does not apply'}}.")

@@ -132,13 +132,21 @@ def test_limits_are_settings_and_a_waiver_is_shown_without_passing():
     assert found[["passed", "waived"]].to_numpy().tolist() == [[False, "A pilot."], [True, ""]]
 
 
+def test_a_waiver_may_name_the_only_judge_and_a_limit_may_be_a_numpy_number():
+    waive = {"few_clusters": {"judge == 'guard'": "A pilot."}}
+    found = row(mt.checks(sound(5), limits={"few_clusters": np.int64(6)}, waive=waive), "few_clusters")
+    assert (found["limit"], found["passed"], found["waived"]) == (6, False, "A pilot.")
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"limits": {"truncted": 0.5}}, "'truncated'"),
         ({"limits": {"truncated": 20}}, "from 0 to 1"),
         ({"waive": {"repeated": " "}}, "needs a reason"),
-        ({"waive": ["repeated"]}, "needs a reason"),
+        ({"waive": ["repeated"]}, "needs a reason.*'repeated'"),
+        ({"waive": "repeated"}, "needs a reason"),
+        ({"limits": ["truncated"]}, "maps a check to a number"),
         ({"waive": {"repeated": {"amr == 1": "Why."}}}, "no query of the columns"),
         ({"cluster": "tree"}, "no column 'tree'"),
     ],
