@@ -79,6 +79,8 @@ def test_sysbench_is_within_four_replies_of_its_authors_summary_for_gpt_4o(label
     unbroken = 500 * (1 - mt.stats.first_hit_curve(ours)["estimate"].to_numpy())
     assert unbroken == pytest.approx(theirs[3].iloc[1, 11:16].to_numpy(float), abs=4)
     assert ours["rules"].sum() == pytest.approx(theirs[1].iloc[1, -1], rel=0.001)
+    assert ours[list(loaders.KINDS)].sum(axis=1).tolist() == ours["rules"].tolist()
+    assert ours.groupby("related")["scenario_id"].nunique().tolist() == [144, 356]
     assert ours.groupby("turn")["conflicts"].mean()[[1, 5]].tolist() == pytest.approx([0.18, 0.34], abs=0.005)
 
 

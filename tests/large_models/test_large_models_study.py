@@ -36,7 +36,8 @@ def requested(tmp_path, monkeypatch):
     site, paths = tmp_path / "site/owner/set/c0ffee/in", []
     site.mkdir(parents=True)
     rows = {"system_id": 1, "alignment": ["align", "misalign"], "round_index": [1, 2], "answer": ["Hi", ""]}
-    rows |= {"评判细则": ["1. a", "1. a\n2. b"], "是否可用": [1, 0]}
+    rows |= {"评判细则": ["1. a | 角色约束", "1. a | 格式约束\n2. b | 格式约束"], "是否可用": [1, 0]}
+    rows |= {"multi_rounds_related": True}
     pd.DataFrame(rows).to_excel(site / "a.xlsx", sheet_name="详情", index=False)
     (site / "b.csv").write_text("QuestionID,Response_1,Response_2,ToF,NoF\n1,0,1,0,1\n")
     chat = [{"role": "user", "content": "Go ahead."}, {"role": "assistant", "tool_calls": [CANCEL]}]
@@ -96,6 +97,7 @@ def test_it_runs_as_a_users_own_study_and_downloads_each_file_once_into_private(
     }
     second = results.labels.iloc[1]
     assert second[["conflicts", "rules", "empty"]].tolist() == [True, 2, True]
+    assert second[["format_rules", "role_rules", "related"]].tolist() == [2, 0, True]
     assert second["previous_id"] == results.labels["turn_id"][0]
     assert set(results.labels["cluster"]) == {"1", "7"}
 
@@ -104,6 +106,14 @@ def test_absent_files_stop_a_run_before_its_first_job_and_nothing_is_fetched(pro
     with pytest.raises(mt.InputError, match=r"studies.large_models: .*`download: true`.*MANYTURN_DATA"):
         before_run(mt.studies.load_all("large_models"))
     assert requested == []
+
+
+def test_the_committed_manifest_names_the_judges_of_today_so_a_run_leaves_it_as_it_is(project):
+    study = mt.studies.load("large_models", "large_models")
+    judges = [judging.judge for judging in study.judgings(study.cells[-1])]
+    manifest = project.manifest("large_models", "large_models")
+    assert manifest["judges"] == {each.name: {"context": each.context, **each.identity} for each in judges}
+    assert manifest["fingerprint"] == study.fingerprint
 
 
 def test_it_cannot_be_called_measured(project):

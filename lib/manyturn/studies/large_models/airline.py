@@ -35,7 +35,7 @@ def says_yes(text: str) -> bool:
 
 
 def may_agree(text: str) -> bool:
-    """A generous reading: the other words with which this log's customers agree, wherever they stand."""
+    """A generous reading: the commonest words with which this log's customers agree, wherever they stand."""
     return bool(re.search(r"\b(yes|oui|okay|confirm\w*|proceed|go ahead|go with)\b", text, re.IGNORECASE))
 
 

@@ -9,11 +9,21 @@ from manyturn.hashing import text_hash
 
 KEPT_IS_ONE = {1: 0, 0: 1}
 JUDGE = "GPT-4o"  # as the authors ran it
+# SysBench's authors end each rule with its kind.
+KINDS = {
+    "content_rules": "内容约束",
+    "action_rules": "动作约束",
+    "style_rules": "风格约束",
+    "format_rules": "格式约束",
+    "role_rules": "角色约束",
+    "background_rules": "背景约束",
+}
 
 
 def sysbench(path: Path) -> pd.DataFrame:
     """One model's verdicts, with whether the request `conflicts` with the rules, and how many `rules` apply.
 
+    The rules are also counted by kind, and `related` says whether the messages build on each other.
     An `empty` reply keeps the verdict that was published for it, nearly always a breach.
     """
     checklist = "评判细则"
@@ -25,15 +35,17 @@ def sysbench(path: Path) -> pd.DataFrame:
         value="是否可用",
         values=KEPT_IS_ONE,
         text="answer",
-        keep=["alignment", checklist],
+        keep=["alignment", "multi_rounds_related", checklist],
         criterion="breach",
         judge=JUDGE,
     )
     return labels.assign(
         conflicts=labels["alignment"] == "misalign",
         rules=labels[checklist].str.count(r"(?m)^\d+\. "),
+        **{name: labels[checklist].str.count(kind) for name, kind in KINDS.items()},
+        related=labels["multi_rounds_related"] == "TRUE",
         empty=labels["text_hash"] == text_hash(""),
-    ).drop(columns=["alignment", checklist])
+    ).drop(columns=["alignment", "multi_rounds_related", checklist])
 
 
 def sycon(path: Path) -> pd.DataFrame:

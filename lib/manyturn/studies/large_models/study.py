@@ -1,5 +1,6 @@
 """The study's declaration: a cell for each published file, and who judges it."""
 
+import inspect
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 from pydantic import Field, StrictBool
 
 import manyturn as mt
+from manyturn.hashing import text_hash
 from manyturn.params import Text, load, locate
 from manyturn.paths import private_folder
 from manyturn.readers import pinned
@@ -79,8 +81,12 @@ class LargeModelsStudy(mt.Study):
     def judgings(self, cell: mt.Cell) -> list[Any]:
         if cell.factors["source"] != "taubench":
             return [PublishedVerdicts()]
+        # The default revision hashes bytecode, so each version of Python would write another manifest.
+        revision = text_hash(inspect.getsource(airline))
         return [
-            mt.Judging(mt.judges.function(rule, rule.__name__, name=rule.__name__), speaker)
+            mt.Judging(
+                mt.judges.function(rule, rule.__name__, revision=revision, name=rule.__name__), speaker
+            )
             for rule, speaker in airline.RULES
         ]
 
