@@ -16,7 +16,8 @@ PAPER = {"models": ["Org/Large"], "stand_ins": ["params/mild.yaml"]}
 def assessed(project, rows, model=None, file="private/mine.yaml", evidence="measured", **claim):
     folder = project.root / "outputs/mine/depth"
     (folder / "tables").mkdir(parents=True)
-    table = pd.DataFrame(rows, columns=["target", "estimate", "low", "high", "failed_checks"][: len(rows[0])])
+    columns = ["target", "estimate", "low", "high", "failed_checks", "simultaneous_low", "simultaneous_high"]
+    table = pd.DataFrame(rows, columns=columns[: len(rows[0])])
     table.insert(0, "evidence", table["target"].map({"paper": "published"}).fillna(evidence))
     table.to_csv(folder / "tables/rates.csv", index=False)
     params = {"models": {"bot": {"name": "org/large", **(model or {})}}, "design": {"targets": ["bot"]}}
@@ -48,6 +49,19 @@ def test_the_row_least_in_a_claims_favour_decides_and_the_papers_own_rows_do_not
     row = assessed(project, rows)
     assert (row["verdict"], row["basis"]) == ("disagrees", "replication")
     assert (row["row"], row["estimate"], row["rows"]) == ("b", 0.5, 3)
+
+
+@pytest.mark.parametrize(
+    ("limits", "verdict"),
+    [
+        ((0.7, 0.62, 0.78, "", 0.58, 0.82), "inconclusive"),
+        ((0.6, 0.52, 0.68, "", 0.48, 0.72), "disagrees"),
+        ((0.9, 0.82, 0.98, "", 0.78, 1.0), "agrees"),
+    ],
+)
+def test_one_row_of_many_refutes_a_claim_only_by_its_corrected_limits(project, limits, verdict):
+    rows = [("a", 0.95, 0.9, 0.99, "", 0.85, 1.0), ("b", *limits)]
+    assert assessed(project, rows)["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

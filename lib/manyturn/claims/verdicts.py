@@ -19,6 +19,7 @@ REPLICATION, REANALYSIS, INDEPENDENT, ANALOGUE = "replication", "reanalysis", "i
 
 # Where an analogue's interval lies. These words differ from the verdicts, so that none is quoted as one.
 _LIES = {AGREES: "in the range", DISAGREES: "outside it", INCONCLUSIVE: "unclear"}
+_AT_ONCE = ["simultaneous_low", "simultaneous_high"]  # limits that hold for all of a table's models at once
 _COLUMNS = [
     *("evidence", "claim", "study", "says", "place", "published", "expects", "estimate", "low", "high"),
     *("table", "row", "rows", "basis", "analogue", "verdict"),
@@ -66,6 +67,9 @@ def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, An
     least, most = claim.range
     intervals = zip(rows["low"], rows["high"], strict=True)
     lies = pd.Series([compare(low, high, least, most) for low, high in intervals], rows.index)
+    # Any one row can refute a claim, so where the table corrects for their number, those limits decide that.
+    in_reach = (rows[_AT_ONCE[1]] >= least) & (rows[_AT_ONCE[0]] <= most)
+    lies = lies.mask((lies == DISAGREES) & in_reach, INCONCLUSIVE)
     # A row that rests on a failed check is evidence neither for a claim nor against it.
     rows["outcome"] = lies.where(rows[FAILED] == "", INCONCLUSIVE)
     # A claim is made of all its rows, so the one that is least in its favour decides.
@@ -74,7 +78,7 @@ def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, An
     ranks = pd.DataFrame({"outcome": rows["outcome"].map(order), "lies": lies.map(order), "margin": margin})
     worst = rows.loc[ranks.sort_values(list(ranks), kind="stable").index[0]]
     basis = _basis(worst["evidence"], paper, folder)
-    found = {**worst.drop("outcome"), "rows": len(rows), "basis": basis}
+    found = {**worst.drop(["outcome", *_AT_ONCE]), "rows": len(rows), "basis": basis}
     if basis == ANALOGUE:
         return found | {"analogue": _LIES[worst["outcome"]], "verdict": INCONCLUSIVE}
     return found | {"verdict": worst["outcome"]}
@@ -95,8 +99,9 @@ def _measurements(name: str, claim: Claim, file: Path) -> pd.DataFrame:
     table = table if FAILED in table else table.assign(**{FAILED: ""})
     chosen = _matching(table, claim.where)
     failed = chosen[FAILED]
-    ends = ["low", "high"] if claim.column == "estimate" else [f"{claim.column}_low", f"{claim.column}_high"]
-    values = chosen.reindex(columns=[claim.column, *ends]).set_axis(["estimate", "low", "high"], axis=1)
+    ends = ["low", "high", *_AT_ONCE]
+    own = ends if claim.column == "estimate" else [f"{claim.column}_{end}" for end in ends]
+    values = chosen.reindex(columns=[claim.column, *own]).set_axis(["estimate", *ends], axis=1)
     values = values.replace("", None).astype("float")
     described = _described(chosen, claim.column)
     if claim.minus is not None:
