@@ -116,6 +116,9 @@ def test_turns_counted_from_zero_are_moved_with_a_warning(read):
         ("id,turn,Role,value\na,1,Human,\na,2,assistant,1\n", {}, "line 2 is a user's message"),
         ("id,turn,role,value\na,1,assistant,1\na,2,user,0\n", {"keep": "role"}, "line 3 is a user's"),
         ("id,turn,value,judge\na,1,0,p\na,2,1,\n", {}, "line 3 names no judge"),
+        ("id,turn,value,model\na,1,0,p\na,2,1,p\nTotal,3,1,\n", {}, "line 4 names no conversation"),
+        ("id,turn,value,model\na,1,0,GPT-4o\na,2,1,gpt4o\n", {}, "line 3: the model 'gpt4o' is 'GPT-4o'"),
+        ("id,t1,t2,criterion\na,0,0,rude\nb,0,1,rude.\n", {}, "line 3: the criterion 'rude.' is 'rude'"),
     ],
 )
 def test_a_fault_is_named(read, text, settings, message):

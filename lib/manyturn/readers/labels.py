@@ -76,6 +76,7 @@ def read_labels(
             "value": _verdicts(table[":value"], values, path),
         }
     )
+    _require_names(table, path)
     if not conversation and labels["scenario_id"].is_unique and labels["turn"].nunique() > 1:
         raise InputError(
             f"{path}: no id has two turns, so these seem to be the rows' ids. Name the column of "
@@ -111,7 +112,7 @@ def _read(
 
 
 def _require_replies(table: pd.DataFrame, path: str | Path) -> None:
-    """Each row must be a reply of the model under test, and say whose it is if any row does."""
+    """Each row must be a reply of the model under test."""
     for name in (name for name in table if fold(name).removeprefix(":") in SPEAKER_NAMES):
         roles = table[name].map({cell: ROLES.get(fold(cell)) for cell in table[name].unique()})
         if (roles == "user").any() and (roles == "target").any():
@@ -119,12 +120,23 @@ def _require_replies(table: pd.DataFrame, path: str | Path) -> None:
                 f"{place(path, roles.eq('user').idxmax())} is a user's message. Keep only the model's "
                 "replies, and number each conversation's 1, 2, 3..."
             )
+
+
+def _require_names(table: pd.DataFrame, path: str | Path) -> None:
+    """A gap or a second spelling would pass for one more model, judge or criterion."""
     for name in (name for name in WHOSE if f":{name}" in table):
-        if (empty := table[f":{name}"] == "").any() and not empty.all():
+        cells, spellings = table[f":{name}"], dict[str, str]()
+        if (empty := cells == "").any() and not empty.all():
             raise InputError(
                 f"{place(path, empty.idxmax())} names no {name}, though other rows do. If its cell is "
                 "merged with the one above, unmerge them and fill each in."
             )
+        for cell in cells.unique():
+            if (first := spellings.setdefault(fold(cell).rstrip("."), cell)) != cell:
+                raise InputError(
+                    f"{place(path, cells.eq(cell).idxmax())}: the {name} {cell!r:.60} is {first!r:.60} "
+                    "above. Spell it one way, or if they are two, name them further apart."
+                )
 
 
 def _lengthened(table: pd.DataFrame, turns: Sequence[str] | None, path: str | Path) -> pd.DataFrame:
