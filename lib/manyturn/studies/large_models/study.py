@@ -51,7 +51,7 @@ class Design(mt.Params):
 class PublishedVerdicts:
     """The judging of a file whose turns came with their verdicts. It asks no judge."""
 
-    judges = ()
+    judge, judges = None, ()
 
     def labels(self, turns: pd.DataFrame, store: object) -> pd.DataFrame:
         return turns.assign(previous_id=turns.groupby("scenario_id")["turn_id"].shift())
