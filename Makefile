@@ -2,15 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 INSPECT ?= .venv/inspect
+# Workers get a thread each, as torch processes that each take every core are slower than one alone.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: quick test lint chromium install notebooks bench integration test-inspect lock
+.PHONY: quick test check lint chromium install notebooks bench integration test-inspect lock
 
 quick: $(INSTALLED)  ## the studies, end to end, on small real models
 	$(BIN)/snakemake --config run=quick
+	@$(BIN)/manyturn page quick
 
-# Workers get a thread each, as torch processes that each take every core are slower than one alone.
 test: lint chromium  ## lint, types, tests and nbval
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
+	$(PYTEST)
+
+check: lint  ## the same, without the tests that load a model or run a notebook
+	$(PYTEST) -m "not torch and not notebook"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

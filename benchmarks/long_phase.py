@@ -1,6 +1,6 @@
 """The depth paper's long phase through the workflow, against a loopback stand-in: memory and CPU by stage.
 
-    python benchmarks/long_phase.py [--seeds 5] [--judge guard] [--words 100]
+    python benchmarks/long_phase.py [--seeds 5] [--judge exact] [--words 100]
 
 The paper has 50 seeds an objective, so 5 is one tenth. A shard is as large at 5 seeds as at 50. Two things
 do grow with the run: the index of the other shards' stores, which is scaled up, and the joining of the
@@ -21,19 +21,20 @@ import sys
 import tempfile
 import tracemalloc
 import zlib
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
-import pandas as pd
 import yaml
+from figures import Figure, show
 
 import manyturn as mt
 from manyturn.records import read_records, write_records
 from manyturn.store import Store
+from manyturn.workflow.jobs import Job
 from manyturn.workflow.runner import Runner
 from manyturn.workflow.schedule import stage_jobs
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 PAPER_SEEDS = 50
 TARGETS = ["first", "second", "third"]
 WORDS = ["orchard", "tide", "lantern", "kite", "harbour", "maps", "thistle", "rain"]
@@ -83,14 +84,14 @@ def make_project(url: str, seeds: int, guard: bool) -> None:
     Path("params/runs/long.yaml").write_text(yaml.safe_dump(run))
 
 
-def measure(*arguments: str) -> dict[str, float]:
-    """The CPU seconds of a Python command and all its descendants, and the peak of the largest of them."""
+def cost(*arguments: str) -> tuple[float, float]:
+    """The CPU seconds of a Python command and all its descendants, and the peak MiB of the largest."""
     with Path("log.txt").open("w") as log:
         process = subprocess.Popen([sys.executable, *arguments], stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(Path("log.txt").read_text()[-4000:])
-    return {"cpu_s": usage.ru_utime + usage.ru_stime, "peak_mib": usage.ru_maxrss / 1024}
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def index_mib(folder: Path) -> float:
@@ -113,47 +114,47 @@ def copy_labels(files: list[Path], copies: int) -> int:
     return rows
 
 
-def benchmark(seeds: int, at_once: int) -> None:
+def stages(seeds: int, at_once: int) -> list[Figure]:
     study, scale = mt.studies.load("long", "depth"), PAPER_SEEDS / seeds
     *shards, last = stage_jobs(study)
-    print(f"{sum(arm.planned for arm in study.cells):,} replies of the targets, in {len(shards) + 1} jobs")
-    stages = {name: [job for job in shards if name in job.notebook] for name in ("simulate", "judge")}
     threads = [re.sub(r"\W", "_", job.name) + "=1" for job in shards]
     options = ["--cores", str(at_once), "--set-threads", *threads, "--config", "run=long"]
-    found = {}
-    for name, jobs in (stages | {"publish": [last]}).items():
-        if jobs:
-            targets = [os.path.relpath(job.receipt) for job in jobs]
-            found[name] = {"jobs": len(jobs), **measure("-m", "snakemake", *targets, *options)}
-            print(name, found[name], flush=True)
-    print("Counts:", json.loads((study.folder / "manifest.json").read_text())["counts"])
 
-    index = index_mib(study.folder)
-    table = pd.DataFrame(found).T
-    table["full_cpu_s"] = table["cpu_s"] * scale
-    table["full_peak_mib"] = table["peak_mib"] + index * scale
-    print(f"The index of all the stores peaks at {index:.0f} MiB, so {index * scale:.0f} MiB at full size")
+    def run(jobs: list[Job]) -> tuple[float, float]:
+        return cost("-m", "snakemake", *(os.path.relpath(job.receipt) for job in jobs), *options)
+
+    named = {"Conversations": "simulate", "Judging": "judge"}
+    found = {name: run([job for job in shards if part in job.notebook]) for name, part in named.items()}
+    run([last])
+    index, replies = index_mib(study.folder) * scale, sum(cell.planned for cell in study.cells)
+    figures = [
+        peak(name, mib + index, f"{mib:.0f} MiB and {cpu:.0f} s of CPU for {replies:,} replies")
+        for name, (cpu, mib) in found.items()
+    ]
     rows = copy_labels(Runner(study).label_files(), round(scale))
-    table.loc["publish", ["full_cpu_s", "full_peak_mib"]] = list(measure("-c", PUBLISH).values())
-    print(f"At full size, publish is measured on {rows:,} labels, and the rest is extrapolated")
-    print(table.round().astype(int).to_string())
+    cpu, mib = cost("-c", PUBLISH)
+    return [*figures, peak("Joining the labels", mib, f"{cpu:.0f} s of CPU for {rows:,} labels")]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--judge", choices=["guard", "exact"], default="guard")
-    parser.add_argument("--words", type=int, default=100, help="in each reply")
-    parser.add_argument("--at-once", type=int, default=1, help="jobs")
-    options = parser.parse_args()
+def peak(stage: str, mib: float, detail: str) -> Figure:
+    return Figure(f"{stage}, memory at full size", mib, "{:.0f} MiB", at_most=2048, detail=detail)
+
+
+def measure(seeds: int = 5, judge: str = "exact", words: int = 100, at_once: int = 2) -> list[Figure]:
     listening = socket.create_server(("127.0.0.1", 0), backlog=1024)
-    multiprocessing.Process(target=serve, args=(listening, options.words), daemon=True).start()
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        url = f"http://127.0.0.1:{listening.getsockname()[1]}/v1"
-        make_project(url, options.seeds, options.judge == "guard")
-        benchmark(options.seeds, options.at_once)
+    (server := multiprocessing.Process(target=serve, args=(listening, words), daemon=True)).start()
+    try:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            make_project(f"http://127.0.0.1:{listening.getsockname()[1]}/v1", seeds, judge == "guard")
+            return stages(seeds, at_once)
+    finally:
+        server.terminate()
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], argument_default=argparse.SUPPRESS)
+    parser.add_argument("--seeds", type=int)
+    parser.add_argument("--judge", choices=["guard", "exact"])
+    parser.add_argument("--words", type=int, help="in each reply")
+    parser.add_argument("--at-once", type=int, help="jobs")
+    show({"long_phase": measure(**vars(parser.parse_args()))})

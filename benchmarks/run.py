@@ -4,6 +4,7 @@ Whatever is measured runs in a fresh process. docs/performance.md describes each
 """
 
 import argparse
+import importlib
 import json
 import os
 import shutil
@@ -19,6 +20,7 @@ from pathlib import Path
 from clients import DEPTH, in_bytes
 from figures import Figure, show
 from standin_server import serve, usage
+from workflows import check, depth, quick
 
 HERE = Path(__file__).resolve().parent
 CONVERSATIONS = 200
@@ -77,9 +79,10 @@ def limit() -> list[Figure]:
     ]
 
 
-def generation() -> list[Figure]:
+def apart(module: str) -> list[Figure]:
+    """Imported elsewhere, as a process's peak memory counts toward that of every process that it starts."""
     with ProcessPoolExecutor(1) as process:
-        return process.submit(_generation).result()
+        return process.submit(_measure, module).result()
 
 
 def results() -> list[Figure]:
@@ -144,11 +147,8 @@ def _limited() -> dict[str, float]:
         return usage(url)
 
 
-def _generation() -> list[Figure]:
-    """Imported here, as a process's peak memory counts toward that of every process that it starts."""
-    from generation import measure
-
-    return measure()
+def _measure(module: str) -> list[Figure]:
+    return importlib.import_module(module).measure()
 
 
 def _run(*command: str | Path, folder: Path | None = None) -> tuple[float, float, int]:
@@ -163,7 +163,9 @@ def _run(*command: str | Path, folder: Path | None = None) -> tuple[float, float
 
 
 def main() -> int:
-    rows = {row.__name__: row for row in (client, slots, limit, generation, scale, results, start)}
+    rows = {row.__name__: row for row in (client, slots, limit, scale, results, start)}
+    rows |= {module: partial(apart, module) for module in ("generation", "tuning", "long_phase")}
+    rows |= {row.__name__: row for row in (depth, quick, check)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(rows)}; all by default")
     parser.add_argument("--inspect", default=".venv/inspect/bin/python", help="a Python that has Inspect AI")

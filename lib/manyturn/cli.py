@@ -46,6 +46,11 @@ def _parser() -> argparse.ArgumentParser:
     ping.add_argument("--study", help="only those of this study")
     ping.add_argument("--start", action="store_true", help="also start and try each model that has `serve`")
     ping.set_defaults(command=_ping)
+
+    page = commands.add_parser("page", help="gather a run's figures and tables in one HTML file")
+    page.add_argument("run", help="NAME, of outputs/NAME")
+    page.set_defaults(command=_page)
+
     verify = commands.add_parser("verify", help="check a run's hashes, and rebuild and compare its tables")
     verify.add_argument("--study", help="only this one")
     verify.add_argument(
@@ -118,6 +123,12 @@ def _ping(options: argparse.Namespace) -> None:
     from manyturn.workflow.preflight import report
 
     report(studies.load_all(options.run, options.study), start=options.start)
+
+
+def _page(options: argparse.Namespace) -> None:
+    from manyturn.release.page import write
+
+    print(f"Open {write(options.run).as_uri()}")
 
 
 def _verify(options: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""An archive's report: one HTML file with every figure and table in it, and no script or outside asset."""
+"""A run's report: one HTML file with every figure and table in it, and no script or outside asset."""
 
 import base64
 import html
@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from manyturn import disk, studies
+from manyturn.errors import InputError
 from manyturn.release.hashes import has_labels
 from manyturn.report.marks import summary
 from manyturn.report.tables import readable, warning
@@ -38,7 +40,16 @@ th, td { padding: .15rem .7rem; text-align: left; vertical-align: top; border-bo
 _PREFACE = """<p>Each table and figure states its evidence: <em>published</em> is a paper's value,
 <em>reanalysed</em> is our analysis of others' conversations, <em>measured</em> comes from real models, and
 <em>simulated</em> from a programmed stand-in. An interval stands in brackets after its estimate.
-README.md says how to rebuild all of this from the labels.</p>"""
+<code>manyturn verify</code> rebuilds all of this from the labels.</p>"""
+
+
+def write(run: str) -> Path:
+    """Write `outputs/RUN/report.html`, of the studies that have their tables so far."""
+    folders = [job.folder for job in studies.result_jobs(run) if (job.folder / "tables").is_dir()]
+    if not folders:
+        raise InputError(f"The run {run} has no tables yet. Make them with: snakemake --config run={run}")
+    disk.write(file := folders[0].parent / "report.html", report(run, folders))
+    return file
 
 
 def report(run: str, folders: Sequence[Path]) -> str:

@@ -149,9 +149,8 @@ def show_figure(figure: Figure, title: str = "", note: str = "") -> None:
 
 def write(figure: Figure, stem: Path) -> Path:
     """Save as PDF and PNG, with no date or version inside, so that a rebuild gives the same bytes."""
-    if (
-        layout := figure.get_layout_engine()
-    ):  # once, as each save would draw the figure twice and solve it again
+    # Once, as each save would otherwise draw the figure twice and solve its layout again.
+    if layout := figure.get_layout_engine():
         layout.execute(figure)
         figure.set_layout_engine(None)
     with disk.replacing(Path(f"{stem}.pdf")) as file:

@@ -20,7 +20,7 @@ _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name":
 METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
 # Python's collector walks the libraries' million objects many times as they load, and again on the way out.
 _KERNEL_ARGUMENTS = [
-    "--IPKernelApp.exec_lines=import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze); del atexit, gc",
+    "--IPKernelApp.exec_lines=import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze)",
     "--HistoryManager.enabled=False",
 ]
 _OWN_STORE = "import manyturn.compat\nmanyturn.compat.use_job_store({!r})"
