@@ -10,7 +10,7 @@ import pytest
 
 import manyturn as mt
 from manyturn.models.failures import CallFailed
-from manyturn.models.retries import LONGEST_BACKOFF, Retries
+from manyturn.models.retries import Retries
 
 
 class Clock(selectors.DefaultSelector):
@@ -99,7 +99,8 @@ def test_most_of_a_limit_is_reached_with_few_refusals(kind, shape, hint):
 )
 def test_a_tight_limit_slows_the_run_and_does_not_stop_it(kind, shape, least, options):
     seconds, _ = run(kind(*shape), 100, **options)
-    assert least <= seconds < least + 3 * LONGEST_BACKOFF  # the last calls may each be backing off
+    # Slow replies give the pace no answer to go by for its first 50 s.
+    assert least <= seconds < (1.4 if "latency" in options else 1.3) * least
 
 
 def test_refusals_that_come_at_any_pace_do_not_slow_the_run_for_ever():
