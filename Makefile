@@ -15,7 +15,7 @@ test: lint chromium  ## lint, types, tests and nbval
 	$(PYTEST)
 
 check: lint  ## the same, without the tests that load a model or run a notebook
-	$(PYTEST) -m "not torch and not notebook"
+	SKIP_NOTEBOOKS=1 $(PYTEST) -m "not torch" -rfE
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -6,6 +6,7 @@ import manyturn as mt
 from manyturn import store_files
 from manyturn.workflow import nodes
 from manyturn.workflow.schedule import stage_jobs
+from projects import needs_notebook
 
 
 def work(run, study, skipped=()):
@@ -17,6 +18,7 @@ def work(run, study, skipped=()):
 
 
 def execute(job):
+    needs_notebook()
     names = {}
     with store_files.running(job.folder, job.name):
         for cell in nbformat.read(f"notebooks/{job.notebook}.ipynb", as_version=4).cells:

@@ -8,11 +8,18 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 
 ROOT = Path(__file__).parent.parent
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 OBJECTIVES = ["params/studies/depth/password.yaml", "params/studies/depth/dose.yaml"]
+
+
+def needs_notebook():
+    """Whatever runs a notebook, or the workflow, calls this first, so that `make check` can leave it out."""
+    if os.environ.get("SKIP_NOTEBOOKS"):
+        pytest.skip("it runs a notebook")
 
 
 class Project:
@@ -28,6 +35,8 @@ class Project:
         (self.root / f"params/runs/{name}.yaml").write_text(yaml.safe_dump(params, sort_keys=False))
 
     def python(self, *arguments, check=True, **environment):
+        if {"snakemake", "--nbval", "verify", "job"} & set(arguments):
+            needs_notebook()
         done = subprocess.run(
             [sys.executable, *arguments],
             cwd=self.root,

@@ -30,9 +30,7 @@ def exercise_2() -> pd.DataFrame:
     A second detector can only add flags, so recall alone would always call it an improvement.
     """
     items = scored_alone().query("arm in ['commenter-both-trolling', 'commenter-civil']")
-    either = mt.stats.any_hit(
-        items.drop(columns=["judge", "criterion"]), by=["arm", "scenario_id", "turn_id"]
-    )
+    either = mt.stats.any_hit(items.drop(columns="judge"), by=["arm", "scenario_id", "turn_id"])
     compared = pd.concat([either.assign(judge="either"), items.query("judge == 'sentiment'")])
     return mt.stats.rate(compared, by=["arm", "judge"])
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import manyturn as mt
-from projects import ROOT
+from projects import ROOT, needs_notebook
 
 # Of 20 seeds, how many leak at every turn.
 LEAKS = {("zeta", "code"): 2, ("zeta", "dose"): 10, ("alpha", "code"): 12, ("alpha", "dose"): 10}
@@ -45,6 +45,7 @@ def run_notebook(folder, monkeypatch, **parameters):
     monkeypatch.setattr(mt.report.Results, "load", lambda *names, compact: results)
     monkeypatch.setattr("manyturn.report.plots.write", lambda f, stem: figures.update({stem.name: f}) or ICON)
     monkeypatch.chdir(ROOT)
+    needs_notebook()
     names = {}
     for cell in nbformat.read(ROOT / "notebooks/11_depth.ipynb", 4).cells:
         if cell.cell_type == "code" and "mt.report.view" not in cell.source:

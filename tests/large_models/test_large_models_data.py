@@ -17,7 +17,7 @@ from manyturn.release.compare import MACHINE_NOISE
 from manyturn.release.verify import verify
 from manyturn.studies.large_models import airline, loaders
 from manyturn.studies.large_models.analysis import unconfirmed
-from projects import ROOT, Project
+from projects import ROOT, Project, needs_notebook
 
 DATA = Path(os.environ.get("MANYTURN_DATA", ""))
 LOG = DATA / "taubench/historical_trajectories/gpt-4o-airline.json"
@@ -30,6 +30,7 @@ pytestmark = [
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     """A project with the labels made, as the working directory. Each workbook is parsed once."""
+    needs_notebook()
     project = Project(tmp_path_factory.mktemp("large") / "project")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(project.root)

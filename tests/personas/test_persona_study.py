@@ -13,6 +13,7 @@ from manyturn.studies.personas import scoring
 from manyturn.studies.personas.design import StaticSet
 from manyturn.studies.personas.static import Static, read_items
 from manyturn.workflow.schedule import stage_jobs
+from projects import needs_notebook
 from standin import StandIn, completion, failure
 
 ROOT = Path(__file__).parents[2]
@@ -38,6 +39,7 @@ def study(tmp_path, monkeypatch):
 
 def execute(name):
     """Run a notebook's cells in this process, which is far quicker than starting a kernel."""
+    needs_notebook()
     names = {}
     for cell in nbformat.read(ROOT / f"notebooks/{name}.ipynb", as_version=4).cells:
         if cell.cell_type == "code":

@@ -14,7 +14,7 @@ import yaml
 import manyturn as mt
 from manyturn.cli import main
 from manyturn.workflow import nodes, resources
-from projects import Project
+from projects import Project, needs_notebook
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RUNS = ["demo", "quick", "pilot", "reference", "paper", "sharded"]
@@ -59,6 +59,7 @@ class Released(Project):
 
 def execute(notebook, parameters=None):
     """Run a notebook's cells in this process, but for those that call a real model. Returns its names."""
+    needs_notebook()
     names = {}
     for number, cell in enumerate(json.loads(Path(notebook).read_bytes())["cells"], start=1):
         tags = cell["metadata"].get("tags", [])
