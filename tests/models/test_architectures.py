@@ -16,7 +16,7 @@ from manyturn.finetune.training import _with_lora  # noqa: E402
 from manyturn.models.generation import batch  # noqa: E402
 from manyturn.models.generation.draft import Draft  # noqa: E402
 from manyturn.models.generation.network import load_for_generation  # noqa: E402
-from manyturn.models.generation.packing import PackedLinear, cpu_precisions  # noqa: E402
+from manyturn.models.generation.packing import PackedLinear, cpu_precisions, speed_up_frozen_layers  # noqa: E402
 
 pytestmark = pytest.mark.torch
 
@@ -72,6 +72,18 @@ def test_packing_rounds_no_weight(dtype, published, largest):
     linear.weight[0, 0] = largest
     held = PackedLinear(linear)(torch.eye(48, dtype=dtype)).T
     torch.testing.assert_close(held, linear.weight, rtol=0, atol=2**-25)
+
+
+@pytest.mark.parametrize("shape", [(2, 5), (7,), (1, 0)])
+def test_frozen_layers_pass_on_the_same_values_and_gradients(shape):
+    def run(prepare):
+        torch.manual_seed(0)
+        network = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Linear(16, 4).requires_grad_(False))
+        prepare(network)
+        (output := network(torch.randn(*shape, 8))).sum().backward()
+        return output, network[0].weight.grad
+
+    torch.testing.assert_close(run(speed_up_frozen_layers), run(lambda network: None))
 
 
 def test_mistral_3_talks_and_is_tuned_without_its_vision_tower(tmp_path):

@@ -17,6 +17,7 @@ from manyturn.finetune.examples import Example
 from manyturn.finetune.loss import Trainer, logits_for
 from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.models.generation.network import load_network
+from manyturn.models.generation.packing import speed_up_frozen_layers
 from manyturn.models.hub import adapter_hash, import_bitsandbytes
 from manyturn.models.settings import Settings
 
@@ -35,6 +36,7 @@ def train(
     """`start` is the folder of an adapter to go on from."""
     transformers.set_seed(seed)  # before the adapter's first weights are drawn
     network = _with_lora(base, recipe)
+    speed_up_frozen_layers(network)
     before = None
     if start:
         # Modules that it lacks keep their fresh weights, which add nothing until they are trained.

@@ -15,6 +15,7 @@ from manyturn.judges.encoder.examples import Targets
 from manyturn.judges.encoder.pretrained import ENCODER, REVISION
 from manyturn.judges.encoder.windows import Tokens, sentences, windows
 from manyturn.models import hub
+from manyturn.models.generation.packing import speed_up_frozen_layers
 
 WINDOWS_A_PASS = 32
 
@@ -41,6 +42,7 @@ class Network(torch.nn.Module):
                 network.encoder.get_submodule(name).weight += tensors[f"{name}.up"] @ tensors[f"{name}.down"]
         except (SafetensorError, KeyError, AttributeError, RuntimeError) as error:
             raise InputError(f"{path} holds no local judge's weights ({error}). Train them again.") from error
+        speed_up_frozen_layers(network.encoder)
         return network
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:

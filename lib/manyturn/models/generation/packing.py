@@ -1,4 +1,7 @@
-"""Linear layers whose weights are laid out once for the CPU's kernels, and not again at every step."""
+"""Linear layers on the CPU's faster kernels: packed once for generation, or left in place for tuning."""
+
+from functools import partial
+from typing import Any
 
 import torch
 
@@ -22,7 +25,27 @@ class PackedLinear(torch.nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if self.halved:
             return torch.ops.quantized.linear_dynamic_fp16(inputs, self.packed)
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+        return _product(inputs, self.packed, self.bias)
+
+
+class _FrozenProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, weight: torch.Tensor, bias: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
+        context.weight = weight
+        return _product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[None, None, torch.Tensor]:
+        return None, None, _product(gradients[0], context.weight.T)
+
+
+def speed_up_frozen_layers(network: torch.nn.Module) -> None:
+    """Multiply by oneDNN. torch's default for float32 is MKL, which is half as fast on AMD's processors."""
+    if torch.float32 not in cpu_precisions() or "AVX" not in torch.backends.cpu.get_cpu_capability():
+        return
+    for layer in network.modules():
+        if type(layer) is torch.nn.Linear and all(map(_is_frozen_on_cpu, layer.parameters())):
+            layer.forward = partial(_FrozenProduct.apply, layer.weight, layer.bias)  # type: ignore[method-assign]
 
 
 def cpu_precisions() -> list[torch.dtype]:
@@ -30,6 +53,14 @@ def cpu_precisions() -> list[torch.dtype]:
     if not torch.backends.mkldnn.is_available():
         return []
     return [torch.float32, *([torch.bfloat16] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else [])]
+
+
+def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def _is_frozen_on_cpu(weights: torch.Tensor) -> bool:
+    return weights.is_cpu and weights.dtype == torch.float32 and not weights.requires_grad
 
 
 def _fits_in_half(weight: torch.Tensor) -> bool:
