@@ -143,15 +143,22 @@ def share_of_peak(dtype: str, run: Run, spent: Counter[str]) -> Figure:
 
 
 def measure(model: str = MODEL, depth: int = 9, tokens: int = 32) -> list[Figure]:
+    def peer(way: Callable[[Peer], Run], dtype: str) -> Run:
+        return way(Peer(model, dtype, depth, tokens))
+
     dtypes = [str(dtype).removeprefix("torch.") for dtype in cpu_precisions()]
     own = {dtype: ours(model, dtype, depth, tokens) for dtype in dtypes}
-    peers = [way(Peer(model, d, depth, tokens)) for d in dtypes for way in (Peer.padded, Peer.continuous)]
-    runs = [run for run, _ in own.values()]
-    faster = max(run.rate for run in runs) / max(run.rate for run in peers)
-    rates = f"tokens/s: {', '.join(map(str, runs))}; against {', '.join(map(str, peers))}"
-    same, total = sum(map(str.__eq__, runs[0].texts, peers[0].texts)), len(peers[0].texts)
+    peers = {(way, dtype): peer(way, dtype) for dtype in dtypes for way in (Peer.padded, Peer.continuous)}
+    # A shared machine's speed drifts within minutes, so the fastest of each side are timed again, in turn.
+    dtype, rival = max(own, key=lambda key: own[key][0].rate), max(peers, key=lambda key: peers[key].rate)
+    ratios = sorted(ours(model, dtype, depth, tokens)[0].rate / peer(*rival).rate for _ in range(3))
+    ours_once = ", ".join(str(run) for run, _ in own.values())
+    theirs_once = ", ".join(map(str, peers.values()))
+    rates = f"{ratios[0]:.1f} to {ratios[2]:.1f}. Tokens/s, once each: {ours_once}; against {theirs_once}"
+    expected = peers[Peer.padded, "float32"].texts
+    same, total = sum(map(str.__eq__, own["float32"][0].texts, expected)), len(expected)
     return [
-        Figure("Speed, to transformers' fastest", faster, "{:.1f} times", at_least=3, detail=rates),
+        Figure("Speed, to transformers' fastest", ratios[1], "{:.1f} times", at_least=3, detail=rates),
         Figure("Messages as `generate()`'s, float32", same / total, "{:.0%}", 1, detail=f"{same} of {total}"),
         *(share_of_peak(dtype, *own[dtype]) for dtype in dtypes),
     ]

@@ -5,7 +5,7 @@ from types import ModuleType
 import pytest
 from hypothesis import settings
 
-from projects import Project
+from projects import Project, needs_notebook
 
 # Progress bars appear only on a slow machine, and would then differ from the committed outputs.
 os.environ["TQDM_DISABLE"] = "1"
@@ -24,6 +24,15 @@ def project(tmp_path, monkeypatch):
     for name, module in list(sys.modules.items()):
         if isinstance(module, ModuleType) and str(clone.root) in str(vars(module).get("__file__")):
             del sys.modules[name]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_rebuilding_in_make_check():
+    """`verify` and `export` run notebooks from the library, which knows nothing of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        if os.environ.get("SKIP_NOTEBOOKS"):
+            patch.setattr("manyturn.release.rebuild._run", lambda *_: needs_notebook())
+        yield
 
 
 @pytest.fixture
