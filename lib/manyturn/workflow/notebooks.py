@@ -18,11 +18,13 @@ from manyturn.paths import private_folder
 
 _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
-# Python's collector walks the libraries' million objects many times as they load, and again on the way out.
-_KERNEL_ARGUMENTS = [
-    "--IPKernelApp.exec_lines=import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze)",
-    "--HistoryManager.enabled=False",
+_KERNEL_SETUP = [
+    # Python's collector walks the libraries' million objects many times as they load, and on the way out.
+    "import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze)",
+    # ipykernel would often close a socket that this thread still writes to, and then hang for seconds.
+    "atexit.register(get_ipython().kernel.control_thread.join, 1); del atexit, gc",
 ]
+_KERNEL_ARGUMENTS = [f"--IPKernelApp.exec_lines={'; '.join(_KERNEL_SETUP)}", "--HistoryManager.enabled=False"]
 _OWN_STORE = "import manyturn.compat\nmanyturn.compat.use_job_store({!r})"
 
 

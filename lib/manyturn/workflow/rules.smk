@@ -3,6 +3,8 @@
 No rule declares the reply store or an adapter, so Snakemake never deletes what was slow or paid for.
 """
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -13,6 +15,8 @@ import manyturn
 from manyturn.hashing import digest, file_hash
 from manyturn.workflow import nodes, resources as cluster_resources
 from manyturn.workflow.run import Run
+
+atexit.register(gc.freeze)  # or the way out takes a second, to collect what the libraries hold
 
 
 @contextmanager
