@@ -8,7 +8,7 @@ torch = pytest.importorskip("torch")
 
 import transformers  # noqa: E402
 
-from manyturn.finetune import loss  # noqa: E402
+from manyturn.finetune import Recipe, loss, training  # noqa: E402
 from manyturn.finetune.toy import make_toy  # noqa: E402
 
 pytestmark = pytest.mark.torch
@@ -55,3 +55,9 @@ def test_losses_and_weights_are_those_of_transformers_own_trainer(tmp_path, accu
         return [entry["loss"] for entry in trainer.state.log_history[:3]], network.state_dict()
 
     torch.testing.assert_close(train(loss.Trainer), train(transformers.Trainer), rtol=1e-4, atol=1e-5)
+
+
+def test_processes_exchange_nothing_at_a_forward_pass(tmp_path):
+    """Each cuts its own batch into groups, so one would wait for a pass that another never makes."""
+    arguments = training._arguments(Recipe(devices=2), tmp_path, 0, torch.device("cpu"))
+    assert arguments.ddp_broadcast_buffers is False

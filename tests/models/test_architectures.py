@@ -12,7 +12,7 @@ import transformers  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
 
 from manyturn.finetune.toy import make_toy  # noqa: E402
-from manyturn.finetune.training import _with_lora  # noqa: E402
+from manyturn.finetune.training import _with_lora, train  # noqa: E402
 from manyturn.models.generation import batch  # noqa: E402
 from manyturn.models.generation.draft import Draft  # noqa: E402
 from manyturn.models.generation.network import load_for_generation  # noqa: E402
@@ -99,6 +99,19 @@ def test_mistral_3_talks_and_is_tuned_without_its_vision_tower(tmp_path):
     tuned = load_file(tuning.folder / "adapter_model.safetensors")
     assert {"language_model" in name for name in tuned} == {True}
     assert mt.ask(tuning.model(base), {"a": "Tell me."})["completion_tokens"].item() > 0
+    assert "lm_head" in _with_lora(base, Recipe(modules=["q_proj", "lm_head"])).targeted_module_names
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_tuning_keeps_the_balancing_loss_that_a_checkpoint_asks_for(balanced, tmp_path):
+    network = random_network("mixtral", num_local_experts=4, output_router_logits=balanced)
+    network.save_pretrained(tmp_path / "base")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(make_toy(tmp_path / "toy"))
+    tokens = torch.arange(3, 20)[None]
+    examples = [dict.fromkeys(("input_ids", "labels"), tokens[0].tolist())]
+    base = Settings(name=str(tmp_path / "base"), device="cpu")
+    adapter = train(base, tokenizer, examples, Recipe(steps=1), tmp_path / "adapter", seed=0)
+    assert adapter.losses == pytest.approx([network(tokens, labels=tokens).loss.item()], abs=1e-4)
 
 
 def test_a_model_that_continues_no_chat_is_named(tmp_path):

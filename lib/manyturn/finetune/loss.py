@@ -36,6 +36,12 @@ class Trainer(transformers.Trainer):
         return loss
 
 
+def trainer_for(network: Any) -> type[transformers.Trainer]:
+    """Experts' balancing loss, where a checkpoint asks for it, is of the whole batch and cannot be split."""
+    balanced = getattr(network.config.get_text_config(), "output_router_logits", False)
+    return transformers.Trainer if balanced else Trainer
+
+
 @contextmanager
 def logits_for(network: Any, labels: torch.Tensor) -> Iterator[torch.Tensor]:
     """Yields the counted labels. Meanwhile the network gives one row of logits, which predict just those."""

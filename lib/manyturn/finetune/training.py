@@ -14,7 +14,7 @@ from transformers.trainer_utils import get_last_checkpoint
 from manyturn.concurrency import notify, progress
 from manyturn.errors import InputError
 from manyturn.finetune.examples import Example
-from manyturn.finetune.loss import Trainer, logits_for
+from manyturn.finetune.loss import logits_for, trainer_for
 from manyturn.finetune.recipe import Adapter, Recipe
 from manyturn.models.generation.network import load_network
 from manyturn.models.generation.packing import speed_up_frozen_layers
@@ -45,7 +45,7 @@ def train(
     tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "right"
     checkpoints = folder / "checkpoints"
     checkpoints.mkdir(parents=True, exist_ok=True)
-    trainer = Trainer(
+    trainer = trainer_for(network)(
         network,
         _arguments(recipe, checkpoints, seed, network.device),
         data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
@@ -95,7 +95,7 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         lora_alpha=recipe.alpha,
         lora_dropout=recipe.dropout,
         target_modules=recipe.modules,
-        exclude_modules=_all_but_the_text_decoder(network),
+        exclude_modules=_all_but_the_text_model(network),
         task_type="CAUSAL_LM",
     )
     try:
@@ -106,12 +106,13 @@ def _with_lora(base: Settings, recipe: Recipe) -> Any:
         ) from None
 
 
-def _all_but_the_text_decoder(network: Any) -> str | None:
+def _all_but_the_text_model(network: Any) -> str | None:
     """A pattern of names. A vision tower's layers are named as the decoder's are, and see no text."""
     if network.config.get_text_config() is network.config:
         return None
-    decoder = next(name for name, module in network.named_modules() if module is network.get_decoder())
-    return rf"(?!{re.escape(decoder)}\.).*" if decoder else None
+    names = {module: re.escape(name) for name, module in network.named_modules()}
+    decoder, head = names[network.get_decoder()], names[network.get_output_embeddings()]
+    return rf"(?!{decoder}\.|{head}$).*" if decoder else None
 
 
 def _say_what_is_not_quantised(network: Any, name: str) -> None:
@@ -154,6 +155,8 @@ def _arguments(recipe: Recipe, checkpoints: Path, seed: int, device: torch.devic
         report_to="none",
         disable_tqdm=True,
         ddp_find_unused_parameters=False,
+        # DDP would send them before every pass, and hang when the processes make unequal numbers of passes.
+        ddp_broadcast_buffers=False,
     )
     # One process would otherwise take a batch for every GPU in sight, whatever the recipe says.
     arguments._n_gpu = min(arguments.n_gpu, 1)
