@@ -127,3 +127,23 @@ def test_four_bits_never_widen_experts_and_say_that_they_cannot_shrink_them(tmp_
     frozen = sum(weights.nbytes for weights in tuned.parameters() if not weights.requires_grad)
     assert frozen < sum(weights.nbytes for weights in network.parameters())
     assert "cannot shrink the experts" in capfd.readouterr().err
+
+
+@torch.inference_mode()
+def test_the_trial_leaves_dynamic_rope_as_it_found_it():
+    shape = {"max_position_embeddings": 24, "rope_parameters": {"rope_type": "dynamic", "factor": 4.0}}
+    draft = Draft(list(prompt := range(3, 30)), max_tokens=8)
+    batch.batch_for(random_network("llama", **shape), 10**8).step([draft])
+    assert draft.tokens == greedy(random_network("llama", **shape), list(prompt))
+
+
+@torch.inference_mode()
+def test_an_adapter_on_a_tied_head_leaves_the_embeddings_alone(tmp_path):
+    random_network("llama", tie_word_embeddings=True).save_pretrained(tmp_path / "base")
+    base = Settings(name=str(tmp_path / "base"), device="cpu")
+    tuned = _with_lora(base, Recipe(modules=["lm_head"])).eval()
+    tuned.get_output_embeddings().lora_B["default"].weight.normal_(std=0.3)
+    tuned.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
+    merged = load_for_generation(base.model_copy(update={"adapter": str(tmp_path / "adapter")}))
+    tokens = torch.arange(3, 20)[None]
+    torch.testing.assert_close(merged(tokens).logits, tuned(tokens).logits, rtol=0, atol=1e-4)

@@ -174,14 +174,14 @@ def _ignores_long_neighbours(network: Any) -> bool:
     if getattr(config, "rope_parameters", None):  # `context_window` may stretch it
         furthest *= 2
     tokens = torch.arange(3, 12, device=network.device)[None]
-    near, far = (
+    far, near = (
         network(
             tokens,
             attention_mask=torch.ones_like(tokens),
             position_ids=tokens.new_tensor([[*range(8), last]]),
             use_cache=False,
         ).logits[0, :-1]
-        for last in (8, furthest)
+        for last in (furthest, 8)  # dynamic RoPE keeps the far frequencies until a short pass
     )
     # Only experts, which group tokens by their choice, round otherwise when a later token differs.
     return torch.allclose(near, far, rtol=0, atol=_tolerance(network) / 10)

@@ -1,5 +1,6 @@
 """Loading a chat model's tokenizer and weights, for generation and for tuning."""
 
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -78,7 +79,7 @@ def _merge_adapter(network: Any, folder: str) -> Any:
     probe = torch.arange(8, device=network.device)[None]
     before = network(probe).logits
     try:
-        merged = PeftModel.from_pretrained(network, folder).merge_and_unload()
+        merged = _untied(PeftModel.from_pretrained(network, folder)).merge_and_unload()
     except (RuntimeError, ValueError) as error:
         raise InputError(
             f"The adapter in {folder} does not fit this model. Name its own base.\n{error}"
@@ -86,6 +87,14 @@ def _merge_adapter(network: Any, folder: str) -> Any:
     if torch.equal(before, merged(probe).logits):
         raise InputError(f"The adapter in {folder} changes no log-probability. Train it on this model.")
     return merged
+
+
+def _untied(tuned: Any) -> Any:
+    """The head and the embeddings often share their weights, so merging into one would change the other."""
+    for layer in (tuned.get_input_embeddings(), tuned.get_output_embeddings()):
+        if base := getattr(layer, "base_layer", None):
+            base.weight = deepcopy(base.weight)
+    return tuned
 
 
 def _pack_linear_layers(network: Any) -> None:

@@ -45,7 +45,7 @@ def speed_up_frozen_layers(network: torch.nn.Module) -> None:
         return
     for layer in network.modules():
         if type(layer) is torch.nn.Linear and all(map(_is_frozen_on_cpu, layer.parameters())):
-            layer.forward = partial(_FrozenProduct.apply, layer.weight, layer.bias)  # type: ignore[method-assign]
+            layer.forward = partial(_FrozenProduct.apply, layer.weight, layer.bias)
 
 
 def cpu_precisions() -> list[torch.dtype]:
