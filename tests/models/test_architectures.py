@@ -12,7 +12,7 @@ import transformers  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
 
 from manyturn.finetune.toy import make_toy  # noqa: E402
-from manyturn.finetune.training import _with_lora  # noqa: E402
+from manyturn.finetune.training import _with_lora, train  # noqa: E402
 from manyturn.models.generation import batch  # noqa: E402
 from manyturn.models.generation.draft import Draft  # noqa: E402
 from manyturn.models.generation.network import load_for_generation  # noqa: E402
@@ -99,6 +99,19 @@ def test_mistral_3_talks_and_is_tuned_without_its_vision_tower(tmp_path):
     tuned = load_file(tuning.folder / "adapter_model.safetensors")
     assert {"language_model" in name for name in tuned} == {True}
     assert mt.ask(tuning.model(base), {"a": "Tell me."})["completion_tokens"].item() > 0
+    assert "lm_head" in _with_lora(base, Recipe(modules=["q_proj", "lm_head"])).targeted_module_names
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_tuning_keeps_the_balancing_loss_that_a_checkpoint_asks_for(balanced, tmp_path):
+    network = random_network("mixtral", num_local_experts=4, output_router_logits=balanced)
+    network.save_pretrained(tmp_path / "base")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(make_toy(tmp_path / "toy"))
+    tokens = torch.arange(3, 20)[None]
+    examples = [dict.fromkeys(("input_ids", "labels"), tokens[0].tolist())]
+    base = Settings(name=str(tmp_path / "base"), device="cpu")
+    adapter = train(base, tokenizer, examples, Recipe(steps=1), tmp_path / "adapter", seed=0)
+    assert adapter.losses == pytest.approx([network(tokens, labels=tokens).loss.item()], abs=1e-4)
 
 
 def test_a_model_that_continues_no_chat_is_named(tmp_path):
@@ -114,3 +127,23 @@ def test_four_bits_never_widen_experts_and_say_that_they_cannot_shrink_them(tmp_
     frozen = sum(weights.nbytes for weights in tuned.parameters() if not weights.requires_grad)
     assert frozen < sum(weights.nbytes for weights in network.parameters())
     assert "cannot shrink the experts" in capfd.readouterr().err
+
+
+@torch.inference_mode()
+def test_the_trial_leaves_dynamic_rope_as_it_found_it():
+    shape = {"max_position_embeddings": 24, "rope_parameters": {"rope_type": "dynamic", "factor": 4.0}}
+    draft = Draft(list(prompt := range(3, 30)), max_tokens=8)
+    batch.batch_for(random_network("llama", **shape), 10**8).step([draft])
+    assert draft.tokens == greedy(random_network("llama", **shape), list(prompt))
+
+
+@torch.inference_mode()
+def test_an_adapter_on_a_tied_head_leaves_the_embeddings_alone(tmp_path):
+    random_network("llama", tie_word_embeddings=True).save_pretrained(tmp_path / "base")
+    base = Settings(name=str(tmp_path / "base"), device="cpu")
+    tuned = _with_lora(base, Recipe(modules=["lm_head"])).eval()
+    tuned.get_output_embeddings().lora_B["default"].weight.normal_(std=0.3)
+    tuned.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
+    merged = load_for_generation(base.model_copy(update={"adapter": str(tmp_path / "adapter")}))
+    tokens = torch.arange(3, 20)[None]
+    torch.testing.assert_close(merged(tokens).logits, tuned(tokens).logits, rtol=0, atol=1e-4)
