@@ -30,8 +30,10 @@ def depth() -> list[Figure]:
                 write_small_run(folder, url)
                 times[commit].append(timed(folder, "snakemake", "--config", "run=small"))
             calls.add(usage(url)["calls"])
+    if len(calls) > 1:
+        sys.exit(f"The runs should make the same number of calls, and made {sorted(calls)}.")
     ours, released = map(min, times.values())
-    detail = f"{ours:.1f} against {released:.1f} s, for {min(calls)} to {max(calls)} calls"
+    detail = f"{ours:.1f} against {released:.1f} s, for {calls.pop()} calls"
     return [
         Figure("A small depth run, to the release's", ours / released, "{:.2f}", at_most=0.5, detail=detail)
     ]
@@ -43,6 +45,7 @@ def quick() -> list[Figure]:
     for commit in (None, RELEASED):
         with project(commit) as folder:
             seconds.append(timed(folder, "snakemake", "--config", "run=quick"))
+            seconds[-1] += 0 if commit else timed(folder, "manyturn", "page", "quick")
             jobs.append({receipt.name for receipt in folder.glob("outputs/quick/*/private/receipts/*")})
     if dropped := jobs[1] - jobs[0]:
         sys.exit(f"The quick run has lost the jobs {', '.join(sorted(dropped))}.")

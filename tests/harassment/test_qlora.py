@@ -67,6 +67,9 @@ def test_an_interrupted_tuning_resumes_and_ends_as_an_unbroken_one_does(tuning, 
 
 
 def test_two_processes_learn_what_one_does_with_twice_the_batch(tuning):
+    # The process that gets the long dialogue makes two passes, and the other makes one.
+    long = [{"role": "user", "content": "Tell me. " * 30}, {"role": "assistant", "content": "No."}]
+    tuning = replace(tuning, dialogues=[*tuning.dialogues[:3], long])
     one = with_recipe(tuning, dropout=0, batch_size=4).train()
     two = with_recipe(tuning, dropout=0, batch_size=2, devices=2).train()
     assert two.losses == pytest.approx(one.losses, abs=1e-3)

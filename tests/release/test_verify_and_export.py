@@ -196,6 +196,16 @@ def test_the_report_needs_nothing_outside_it_and_keeps_text_as_text(reviewer):
     assert "<td>&lt;b&gt;bot&lt;/b&gt;</td>" in report
 
 
+def test_page_names_one_file_with_the_figures_and_nothing_private(author, capsys):
+    assert main(["page", "mine"]) == 0
+    assert capsys.readouterr().out == f"Open {(author / 'outputs/mine/report.html').as_uri()}\n"
+    report = (author / "outputs/mine/report.html").read_text()
+    assert ('<img alt="rates"' in report, MARK in report) == (True, False)
+    shutil.rmtree(author / FOLDER / "tables")
+    assert main(["page", "mine"]) == 1
+    assert "no tables yet. Make them with: snakemake --config run=mine" in capsys.readouterr().err
+
+
 def test_the_report_keeps_a_name_that_looks_like_a_number(tmp_path):
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/t.csv").write_text("model,estimate,low,high\n007,0.5,1e-06,0.75\nNA,,,\n")
