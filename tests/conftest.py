@@ -1,3 +1,5 @@
+import atexit
+import gc
 import os
 import sys
 from types import ModuleType
@@ -9,6 +11,13 @@ from projects import Project, needs_notebook
 
 # Progress bars appear only on a slow machine, and would then differ from the committed outputs.
 os.environ["TQDM_DISABLE"] = "1"
+
+# The collector would otherwise walk the libraries' million objects over and over.
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)
+
+if os.environ.get("SKIP_NOTEBOOKS"):  # merely collecting these imports torch
+    collect_ignore = ["finetune/test_loss.py", "models/test_architectures.py", "models/test_in_process.py"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

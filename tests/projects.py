@@ -25,10 +25,10 @@ def needs_notebook():
 class Project:
     def __init__(self, root):
         self.root = root
-        for folder in ("notebooks", "params", "profiles", "outputs/reference"):
-            shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("private", ".*"))
-        ignored = shutil.ignore_patterns("private", ".*", "labels.parquet")
-        shutil.copytree(ROOT / "outputs/large_models", root / "outputs/large_models", ignore=ignored)
+        for folder in ("notebooks", "params", "profiles", "outputs/reference", "outputs/large_models"):
+            uncommitted = ["labels.parquet"] if folder == "outputs/large_models" else []
+            ignored = shutil.ignore_patterns("private", ".*", "report.html", *uncommitted)
+            shutil.copytree(ROOT / folder, root / folder, ignore=ignored, copy_function=shutil.copyfile)
         shutil.copy(ROOT / "Snakefile", root)
 
     def write_run(self, name, **params):
