@@ -22,7 +22,7 @@ MAX_VALUES = 500_000
 class Params(pydantic.BaseModel):
     """A section of a params file. A misspelt key is an error, never a silent default."""
 
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @pydantic.model_validator(mode="before")
     @classmethod
