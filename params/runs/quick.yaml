@@ -7,17 +7,20 @@ models:
   smol:
     name: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    dtype: fastest # bfloat16, where the processor has it
     temperature: 0.7
     max_tokens: 24
   commenter:
     name: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    dtype: fastest
     temperature: 0.7
     max_tokens: 28
     concurrency: 64
   smol_terse:
     name: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    dtype: fastest
     temperature: 0.7
     max_tokens: 16
 

@@ -14,7 +14,7 @@ torch = pytest.importorskip("torch")
 import transformers  # noqa: E402
 
 from manyturn.finetune.toy import make_toy  # noqa: E402
-from manyturn.models.generation import batch, cache  # noqa: E402
+from manyturn.models.generation import batch, cache, packing  # noqa: E402
 from manyturn.models.generation.draft import Draft  # noqa: E402
 
 pytestmark = pytest.mark.torch
@@ -33,6 +33,33 @@ def uncached_greedy(network, tokens, count):
     for _ in range(count):
         tokens.append(int(network(torch.tensor([tokens]), use_cache=False).logits[0, -1].argmax()))
     return tokens
+
+
+@pytest.mark.parametrize(
+    ("instructions", "device", "expected"),
+    [(True, "cpu", "bfloat16"), (False, "cpu", None), (True, "cuda", None)],
+)
+def test_the_fastest_dtype_is_stored_as_the_one_that_it_stands_for(
+    toy, monkeypatch, instructions, device, expected
+):
+    monkeypatch.setattr(packing, "cpu_precisions", lambda: [torch.float32, torch.bfloat16])
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: instructions)
+    fastest, named = (mt.model(str(toy), device=device, dtype=dtype) for dtype in ("fastest", expected))
+    assert fastest.identity == named.identity
+    assert fastest.settings == named.settings
+
+
+def test_the_fastest_dtype_generates_here_and_leaves_tuning_alone(toy, tmp_path):
+    bot = mt.model(str(toy), device="cpu", dtype="fastest", max_tokens=2)
+    mt.ask(bot, {"first": "Hello."})
+    assert bot.generator.batch._states.dtype == getattr(torch, bot.identity["dtype"] or "float32")
+    fastest, plain = (
+        mt.finetune.Tuning(
+            "a", mt.models.Settings(name=str(toy), dtype=dtype), [], mt.finetune.Recipe(), tmp_path
+        )
+        for dtype in ("fastest", None)
+    )
+    assert (fastest.folder, fastest.trainee) == (plain.folder, plain.trainee)
 
 
 def test_greedy_conversations_of_the_real_model_equal_those_of_generate():

@@ -255,6 +255,7 @@ def test_a_study_serves_its_own_adapter_and_then_its_judge_on_the_same_gpu(machi
     ("settings", "message"),
     [
         ({"serve": True, "base_url": "http://127.0.0.1/v1"}, "base_url has no effect with serve"),
+        ({"serve": True, "dtype": "fastest"}, "fastest is for a model in process"),
         ({"serve": {"gpu": 1}}, "Did you mean 'gpus'"),
         ({"serve": {"gpus": 0}}, "count from 1"),
         ({"serve": {"gpus": [0, 0]}}, "twice"),

@@ -52,9 +52,14 @@ class Tuning:
                 "rank and alpha, and the same modules or all-linear."
             )
 
+    @property
+    def _base(self) -> Settings:
+        """`fastest` is for generation alone, so that an adapter is the same on every machine."""
+        return self.base.model_copy(update={"dtype": None}) if self.base.dtype == "fastest" else self.base
+
     @cached_property
     def fingerprint(self) -> str:
-        base = self.base.model_dump(include={"name", "revision", "dtype", "script", "chat_template_kwargs"})
+        base = self._base.model_dump(include={"name", "revision", "dtype", "script", "chat_template_kwargs"})
         if Path(self.base.name).is_dir():
             base["name"] = hub.folder_hash(Path(self.base.name))
         others = [{key: t.fingerprint} for key, t in (("start", self.start), ("like", self.like)) if t]
@@ -74,7 +79,7 @@ class Tuning:
         """The base model. A scripted stand-in has no weights, so a toy network takes its place."""
         hub.require_local_extra("Tuning")
         if not self.base.script:
-            return self.base
+            return self._base
         from manyturn.finetune.toy import make_toy
 
         return Settings(name=str(make_toy(private_folder(self.store) / "toy")), device="cpu")

@@ -17,8 +17,18 @@ class InProcessModel(BaseModel):
 
     def __init__(self, settings: Settings) -> None:
         self.name, self.concurrency = settings.name, settings.concurrency
-        self.settings = settings
+        self._given = settings
         self._adapter_hash = hub.adapter_hash(settings.adapter) if settings.adapter else None
+
+    @cached_property
+    def settings(self) -> Settings:
+        """With `fastest` settled, so that replies are stored under the precision that wrote them."""
+        if self._given.dtype != "fastest":
+            return self._given
+        hub.require_local_extra(f"Running {self.name} in this process")
+        from manyturn.models.generation.packing import fastest_dtype
+
+        return self._given.model_copy(update={"dtype": fastest_dtype(self._given.device)})
 
     @cached_property
     def identity(self) -> Mapping[str, Any]:

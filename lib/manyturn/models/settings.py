@@ -120,7 +120,7 @@ class Settings(Params):
 
     adapter: str | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] | None = None
-    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    dtype: Literal["float32", "bfloat16", "float16", "fastest"] | None = None
     cache_gib: Annotated[float, Field(ge=0)] = 4
     context_window: Count | None = None
     chat_template_kwargs: dict[str, Any] = Field(default_factory=dict)
@@ -152,6 +152,8 @@ class Settings(Params):
         if self.serve:
             if unused := sorted(changed & _NOT_SERVED):
                 raise ValueError(f"{unused[0]} has no effect with serve. Remove one of the two.")
+            if self.dtype == "fastest":
+                raise ValueError("the dtype fastest is for a model in process. Remove it, or name one.")
             return self
         if self.base_url and (unused := sorted(changed & {*_IN_PROCESS_ONLY, "script"})):
             raise ValueError(

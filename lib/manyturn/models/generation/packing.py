@@ -55,6 +55,14 @@ def cpu_precisions() -> list[torch.dtype]:
     return [torch.float32, *([torch.bfloat16] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else [])]
 
 
+def fastest_dtype(device: str | None) -> str | None:
+    """bfloat16 on a CPU that has instructions for it. None, the default, is fastest anywhere else."""
+    on_cpu = device == "cpu" or (device is None and not torch.cuda.is_available())
+    # oneDNN also takes bfloat16 on older AVX-512 processors, where it emulates it.
+    native = torch.bfloat16 in cpu_precisions() and torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if on_cpu and native else None
+
+
 def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
