@@ -179,10 +179,12 @@ def main() -> int:
 
     os.environ["TQDM_DISABLE"] = "1"
     measured = {}
-    for name in chosen:
-        print(f"Measuring {name}...", file=sys.stderr, flush=True)
-        measured[name] = rows[name]()
-    show(measured)
+    try:
+        for name in chosen:
+            print(f"Measuring {name}...", file=sys.stderr, flush=True)
+            measured[name] = rows[name]()
+    finally:  # all rows take an hour, which one failure should not cost
+        show(measured)
     return 0 if all(figure.met for figures in measured.values() for figure in figures) else 1
 
 
