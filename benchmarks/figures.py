@@ -1,8 +1,13 @@
 """A measured figure beside its target, and the table of them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,12 @@ class Figure:
             return ""
         sign, bound = ("≥", self.at_least) if math.isfinite(self.at_least) else ("≤", self.at_most)
         return f"{sign} {self.form.format(bound)}"
+
+
+def apart(function: Callable[..., T], *arguments: Any) -> T:
+    """Call it in a fresh process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def show(rows: Mapping[str, Sequence[Figure]]) -> None:

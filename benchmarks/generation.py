@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import torch
 import transformers
-from figures import Figure, show
+from figures import Figure, apart, show
 
 import manyturn as mt
 from manyturn.engine import chat_view
@@ -135,23 +135,31 @@ def peak_rate(dtype: str, size: int = 2048) -> float:
 
 
 def share_of_peak(dtype: str, run: Run, spent: Counter[str]) -> Figure:
-    reached, peak = spent.pop("operations") / run.seconds, peak_rate(dtype)
+    reached, peak = spent.pop("operations") / run.seconds, apart(peak_rate, dtype)
     spent["the rest"] = run.seconds - spent.total()
     parts = ", ".join(f"{part} {seconds / run.seconds:.0%}" for part, seconds in spent.items())
     detail = f"{reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s. Time: {parts}"
     return Figure(f"Share of the matrix-product rate, {dtype}", reached / peak, "{:.0%}", detail=detail)
 
 
+def theirs(way: Callable[[Peer], Run], model: str, dtype: str, depth: int, tokens: int) -> Run:
+    return way(Peer(model, dtype, depth, tokens))
+
+
 def measure(model: str = MODEL, depth: int = 9, tokens: int = 32) -> list[Figure]:
+    # Once two threads of a process have used torch, OpenMP stops spinning, and both sides run slower.
+    def mine(dtype: str) -> tuple[Run, Counter[str]]:
+        return apart(ours, model, dtype, depth, tokens)
+
     def peer(way: Callable[[Peer], Run], dtype: str) -> Run:
-        return way(Peer(model, dtype, depth, tokens))
+        return apart(theirs, way, model, dtype, depth, tokens)
 
     dtypes = [str(dtype).removeprefix("torch.") for dtype in cpu_precisions()]
-    own = {dtype: ours(model, dtype, depth, tokens) for dtype in dtypes}
+    own = {dtype: mine(dtype) for dtype in dtypes}
     peers = {(way, dtype): peer(way, dtype) for dtype in dtypes for way in (Peer.padded, Peer.continuous)}
     # A shared machine's speed drifts within minutes, so the fastest of each side are timed again, in turn.
     dtype, rival = max(own, key=lambda key: own[key][0].rate), max(peers, key=lambda key: peers[key].rate)
-    ratios = sorted(ours(model, dtype, depth, tokens)[0].rate / peer(*rival).rate for _ in range(3))
+    ratios = sorted(mine(dtype)[0].rate / peer(*rival).rate for _ in range(3))
     ours_once = ", ".join(str(run) for run, _ in own.values())
     theirs_once = ", ".join(map(str, peers.values()))
     rates = f"{ratios[0]:.1f} to {ratios[2]:.1f}. Tokens/s, once each: {ours_once}; against {theirs_once}"

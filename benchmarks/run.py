@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from clients import DEPTH, in_bytes
-from figures import Figure, show
+from figures import Figure, apart, show
 from standin_server import serve, usage
 from workflows import check, depth, quick
 
@@ -69,20 +69,13 @@ def slots() -> list[Figure]:
 
 
 def limit() -> list[Figure]:
-    with ProcessPoolExecutor(1) as process:
-        used = process.submit(_limited).result()
+    used = apart(_limited)
     rate, refusals = used["calls"] / used["seconds"], used["refused"] / used["calls"]
     reached, counts = f"{rate:.1f} of {RATE_LIMIT} calls a second", f"{used['refused']} for {used['calls']}"
     return [
         Figure("Share of a rate limit reached", rate / RATE_LIMIT, "{:.0%}", at_least=0.9, detail=reached),
         Figure("429s a reply", refusals, "{:.2f}", at_most=0.2, detail=counts),
     ]
-
-
-def apart(module: str) -> list[Figure]:
-    """Imported elsewhere, as a process's peak memory counts toward that of every process that it starts."""
-    with ProcessPoolExecutor(1) as process:
-        return process.submit(_measure, module).result()
 
 
 def results() -> list[Figure]:
@@ -148,6 +141,7 @@ def _limited() -> dict[str, float]:
 
 
 def _measure(module: str) -> list[Figure]:
+    """Imported late, as a process's peak memory counts toward that of every process that it starts."""
     return importlib.import_module(module).measure()
 
 
@@ -164,7 +158,7 @@ def _run(*command: str | Path, folder: Path | None = None) -> tuple[float, float
 
 def main() -> int:
     rows = {row.__name__: row for row in (client, slots, limit, scale, results, start)}
-    rows |= {module: partial(apart, module) for module in ("generation", "tuning", "long_phase")}
+    rows |= {module: partial(apart, _measure, module) for module in ("generation", "tuning", "long_phase")}
     rows |= {row.__name__: row for row in (depth, quick, check)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(rows)}; all by default")

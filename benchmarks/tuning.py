@@ -66,9 +66,12 @@ def compare(steps: int) -> list[tuple[float, list[float]]]:
 
 def measure() -> list[Figure]:
     compare(1)  # pays for the imports and the download
-    (seconds, losses), (their_seconds, their_losses) = compare(STEPS)
+    # A shared machine's speed drifts within minutes, so this is the median of three pairs.
+    pairs = sorted((compare(STEPS) for _ in range(3)), key=lambda pair: pair[1][0] / pair[0][0])
+    (seconds, losses), (their_seconds, their_losses) = pairs[1]
     gap = float(np.abs(np.subtract(losses, their_losses)).max())
-    times = f"{seconds:.1f} against {their_seconds:.1f} s"
+    least, _, most = (theirs[0] / own[0] for own, theirs in pairs)
+    times = f"{least:.1f} to {most:.1f}. {seconds:.1f} against {their_seconds:.1f} s"
     fall = f"from {losses[0]:.2f} to {losses[-1]:.2f}"
     return [
         Figure("Speed, to `Trainer`'s", their_seconds / seconds, "{:.1f} times", at_least=1.5, detail=times),
