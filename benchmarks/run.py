@@ -29,10 +29,14 @@ RATE_LIMIT = 20  # calls a second
 
 
 def client(inspect: str) -> list[Figure]:
+    """The median of five pairs, as a shared machine's speed drifts."""
+    names = ("manyturn", "openai")
     with serve(LATENCY, LATENCY) as url:
-        ours, typed = (_cost(name, url, CONVERSATIONS)["ms_a_call"] for name in ("manyturn", "openai"))
+        pairs = [[_cost(name, url, CONVERSATIONS)["ms_a_call"] for name in names] for _ in range(5)]
         theirs = _cost("inspect", url, CONVERSATIONS, inspect)["ms_a_call"]
-    to_sdk, to_inspect = f"{ours:.2f} against {typed:.2f} ms", f"{theirs:.1f} ms"
+    least, _, (ours, typed), _, most = sorted(pairs, key=lambda pair: pair[0] / pair[1])
+    to_sdk = f"{least[0] / least[1]:.2f} to {most[0] / most[1]:.2f}. {ours:.2f} against {typed:.2f} ms"
+    to_inspect = f"{theirs:.1f} ms"
     return [
         Figure("CPU a call, to the openai SDK's", ours / typed, "{:.2f}", at_most=0.8, detail=to_sdk),
         Figure("Inspect AI's CPU a call, to ours", theirs / ours, "{:.1f} times", 5, detail=to_inspect),
