@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 INSPECT ?= .venv/inspect
 # Workers get a thread each, as torch processes that each take every core are slower than one alone.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --dist loadgroup
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 .PHONY: quick test check lint chromium install notebooks bench integration test-inspect lock
 
@@ -12,10 +12,10 @@ quick: $(INSTALLED)  ## the studies, end to end, on small real models
 	@$(BIN)/manyturn page quick
 
 test: lint chromium  ## lint, types, tests and nbval
-	$(PYTEST) -n auto --maxprocesses 4
+	$(PYTEST)
 
 check: lint  ## the same, without the tests that load a model or run a notebook
-	SKIP_NOTEBOOKS=1 $(PYTEST) -n 3 -m "not torch" -rfE
+	SKIP_NOTEBOOKS=1 $(PYTEST) -m "not torch" -rfE
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
