@@ -3,8 +3,6 @@
 import difflib
 import re
 from collections.abc import Mapping
-from copy import deepcopy
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -123,7 +121,7 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the {MAX_BYTES:,} bytes that a params file may have. Split it.")
-        values = deepcopy(_parse(path.read_text(encoding="utf-8-sig")))
+        values = yaml.load(path.read_text(encoding="utf-8-sig"), _Loader)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:
@@ -138,12 +136,6 @@ def read_yaml(path: Path) -> Any:
         ) from None
     _check_size(values, path)
     return values
-
-
-@lru_cache(64)
-def _parse(text: str) -> Any:
-    """Parsing is slow, and each study and arm of a run reads the same files."""
-    return yaml.load(text, _Loader)
 
 
 def _check_size(values: Any, path: Path) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
@@ -106,7 +105,5 @@ def at_most(run: Run, stage: str, key: str, count: int, messages: int) -> Calls:
 
 def _settings_of(run: Run, name: str) -> ModelEntry:
     """Of the run's models with this name, the one that may write most."""
-    is_folder = Path(name).is_absolute()  # which the run file may give from the project's root
-    models = run.params.models.items()
-    named = [entry for key, entry in models if (run.settings(key) if is_folder else entry).name == name]
+    named = [entry for key, entry in run.params.models.items() if run.settings(key).name == name]
     return max(named, key=lambda entry: entry.max_tokens, default=ModelEntry(name=name))
