@@ -130,6 +130,15 @@ def test_four_bits_never_widen_experts_and_say_that_they_cannot_shrink_them(tmp_
 
 
 @torch.inference_mode()
+def test_a_tie_that_rounding_tips_the_other_way_does_not_cost_the_batch(monkeypatch):
+    network = random_network("llama", tie_word_embeddings=False)
+    network.lm_head.weight[1::2] = network.lm_head.weight[::2]
+    forward = batch.Batch._forward
+    monkeypatch.setattr(batch.Batch, "_forward", lambda *given: forward(*given) + torch.arange(64) % 2 * 1e-4)
+    assert isinstance(batch.batch_for(network, 10**8), batch.Batch)
+
+
+@torch.inference_mode()
 def test_the_trial_leaves_dynamic_rope_as_it_found_it():
     shape = {"max_position_embeddings": 24, "rope_parameters": {"rope_type": "dynamic", "factor": 4.0}}
     draft = Draft(list(prompt := range(3, 30)), max_tokens=8)

@@ -188,14 +188,23 @@ def _ignores_long_neighbours(network: Any) -> bool:
 
 
 def _agrees_in_a_batch(network: Any, limit: float) -> bool:
+    """Each step is checked on the batch's own tokens, as rounding may tip a near tie to another token."""
+    own_attention = network.config._attn_implementation
     trials = [Draft(list(range(first, 12)), max_tokens=2, top_logprobs=1) for first in (3, 7)]
-    expected = [Draft(list(trial.tokens), max_tokens=2, top_logprobs=1) for trial in trials]
-    for draft in expected:
-        OneAtATime(network).step([draft])
+    prompts = [len(trial.tokens) for trial in trials]
     network.set_attn_implementation(attention.NAME)
     batch, waiting = Batch(network, limit), list(trials)
     while waiting or batch.rows:
         batch.step(waiting)
+    network.set_attn_implementation(own_attention)
+    expected = [
+        Draft(trial.tokens[: prompt + step], max_tokens=1, top_logprobs=1)
+        for trial, prompt in zip(trials, prompts, strict=True)
+        for step in range(len(trial.likely))
+    ]
+    for draft in expected:
+        OneAtATime(network).step([draft])
+    network.set_attn_implementation(attention.NAME)
     return np.allclose(_top_logprobs(trials), _top_logprobs(expected), atol=_tolerance(network))
 
 
