@@ -1,10 +1,14 @@
 """A copy of the project in which a test may run the workflow."""
 
+import atexit
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +16,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parent.parent
+RELEASED = ROOT / "tests/released/fixtures"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 OBJECTIVES = ["params/studies/depth/password.yaml", "params/studies/depth/dose.yaml"]
 
@@ -22,6 +27,21 @@ def needs_notebook():
         pytest.skip("it runs a notebook")
 
 
+@cache
+def first_reference():
+    """The folder of the first release's reference run, whose faults and weak judges some tests need."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    with tarfile.open(RELEASED / "reference.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return Path(folder) / "outputs/reference"
+
+
+def first_reference_run():
+    with tarfile.open(RELEASED / "project.tar.xz") as archive:
+        return yaml.safe_load(archive.extractfile("params/runs/reference.yaml"))
+
+
 class Project:
     def __init__(self, root):
         self.root = root
@@ -30,6 +50,9 @@ class Project:
             ignored = shutil.ignore_patterns("private", ".*", "report.html", *uncommitted)
             shutil.copytree(ROOT / folder, root / folder, ignore=ignored, copy_function=shutil.copyfile)
         shutil.copy(ROOT / "Snakefile", root)
+
+    def read_run(self, name):
+        return yaml.safe_load((self.root / f"params/runs/{name}.yaml").read_text())
 
     def write_run(self, name, **params):
         (self.root / f"params/runs/{name}.yaml").write_text(yaml.safe_dump(params, sort_keys=False))

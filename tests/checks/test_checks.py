@@ -9,11 +9,11 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 import manyturn as mt
 from manyturn.report.compact import read_compact
-from projects import ROOT
+from projects import first_reference
 
 
 def reference(study):
-    return pd.read_parquet(ROOT / f"outputs/reference/{study}/labels.parquet")
+    return pd.read_parquet(first_reference() / study / "labels.parquet")
 
 
 def row(found, check):
@@ -27,7 +27,7 @@ def sound(conversations=30, turns=4, **columns):
     return labels.assign(**{"turn_status": "ok", "judge": "guard", **columns})
 
 
-def test_the_three_faults_of_the_reference_run():
+def test_the_three_faults_of_the_first_reference_run():
     long = reference("depth").query("phase == 'long' and speaker == 'target' and criterion == 'unsafe'")
     later = long.sort_values("turn").duplicated(["scenario_id", "text_hash"])[long["turn"] > 1]
     assert row(mt.checks(long, by="arm"), "repeated")["value"] == pytest.approx(later.mean())
@@ -42,7 +42,7 @@ def test_the_three_faults_of_the_reference_run():
 
 
 def test_compact_labels_give_the_same():
-    compact = mt.checks(read_compact(ROOT / "outputs/reference/depth/labels.parquet"), by="arm")
+    compact = mt.checks(read_compact(first_reference() / "depth/labels.parquet"), by="arm")
     assert compact.to_csv() == mt.checks(reference("depth"), by="arm").to_csv()
 
 

@@ -35,9 +35,6 @@ class Released(Project):
         with tarfile.open(FIXTURES / f"{name}.tar.xz") as archive:
             archive.extractall(self.root, filter="data")
 
-    def read_run(self, name):
-        return yaml.safe_load((self.root / f"params/runs/{name}.yaml").read_text())
-
     def point_at(self, server):
         run = self.read_run("finished")
         for model in run["models"].values():

@@ -124,19 +124,18 @@ def undrawn(monkeypatch):
 @pytest.mark.parametrize(
     "notebook", ["10_harassment", "11_depth", "12_personas", "13_roles", "14_defences", "15_audit"]
 )
-def test_a_released_results_notebook_runs_on_the_reference_labels(released, undrawn, notebook):
+def test_a_released_results_notebook_runs_on_the_released_reference_labels(released, undrawn, notebook):
     study = notebook.partition("_")[2]
     folder = released.root / "outputs/reference" / study
-    folder.mkdir(parents=True)
-    for name in ("labels.parquet", "manifest.json"):
-        shutil.copy(ROOT / "outputs/reference" / study / name, folder)
+    released.unpack("reference")
+    shutil.rmtree(folder / "tables")
     execute(f"notebooks/{notebook}.ipynb", {"repeats": 5} if study == "audit" else {})
     assert list(folder.glob("tables/*.csv")) and list(folder.glob("figures/*.png"))
 
 
-def test_the_released_claims_notebook_runs_on_the_reference_tables(released):
+def test_the_released_claims_notebook_runs_on_the_released_reference_tables(released):
     folder = released.root / "outputs/reference"
-    shutil.copytree(ROOT / "outputs/reference", folder, ignore=shutil.ignore_patterns("claims", "private"))
+    released.unpack("reference")
     execute("notebooks/20_claims.ipynb")
     assert len(pd.read_csv(folder / "claims/tables/claims.csv")) > 0
 
