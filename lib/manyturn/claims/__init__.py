@@ -2,6 +2,7 @@
 
 from manyturn.claims import arithmetic
 from manyturn.claims.ledger import Claim, Ledger, read_ledger
-from manyturn.claims.verdicts import assess, compare, macros
+from manyturn.claims.verdicts import assess, macros
+from manyturn.expectations import compare
 
 __all__ = ["Claim", "Ledger", "arithmetic", "assess", "compare", "macros", "read_ledger"]

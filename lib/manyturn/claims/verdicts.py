@@ -7,30 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from manyturn.claims.ledger import FILE, Claim, Ledger, Paper, Rows
-from manyturn.errors import InputError
-from manyturn.params import suggest
+from manyturn.claims.ledger import FILE, Claim, Ledger, Paper
+from manyturn.expectations import AGREES, AT_ONCE, DISAGREES, FAILED, INCONCLUSIVE, compare, rows_of
 from manyturn.paths import LARGE_MODELS, project_root
-from manyturn.report.tables import FAILED
 from manyturn.workflow.manifest import read_manifest
 
-AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED = "agrees", "disagrees", "inconclusive", "not tested"
+NOT_TESTED = "not tested"
 REPLICATION, REANALYSIS, INDEPENDENT, ANALOGUE = "replication", "reanalysis", "independent", "analogue"
 
 # Where an analogue's interval lies. These words differ from the verdicts, so that none is quoted as one.
 _LIES = {AGREES: "in the range", DISAGREES: "outside it", INCONCLUSIVE: "unclear"}
-_AT_ONCE = ["simultaneous_low", "simultaneous_high"]  # limits that hold for all of a table's models at once
 _COLUMNS = [
     *("evidence", "claim", "study", "says", "place", "published", "expects", "estimate", "low", "high"),
     *("table", "row", "rows", "basis", "analogue", "verdict"),
 ]
-
-
-def compare(low: float, high: float, least: float, most: float) -> str:
-    """Whether an interval lies within a range, wholly outside it, or across an end. No interval is across."""
-    if least <= low and high <= most and not (low == high and low in (least, most)):
-        return AGREES
-    return DISAGREES if high < least or low > most else INCONCLUSIVE
 
 
 def assess(ledger: Ledger, run: str) -> pd.DataFrame:
@@ -61,14 +51,16 @@ def macros(assessed: pd.DataFrame) -> dict[str, str]:
 
 def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, Any]:
     file = folder / "tables" / f"{claim.table}.csv"
-    rows = _measurements(name, claim, file) if file.exists() else pd.DataFrame()
+    rows = (
+        rows_of(claim, file, f"{FILE}: claims.{name}", _planted(folder)) if file.exists() else pd.DataFrame()
+    )
     if rows.empty:
         return {"evidence": "published", "rows": 0, "verdict": NOT_TESTED}
     least, most = claim.range
     intervals = zip(rows["low"], rows["high"], strict=True)
     lies = pd.Series([compare(low, high, least, most) for low, high in intervals], rows.index)
     # Any one row can refute a claim, so where the table corrects for their number, those limits decide that.
-    in_reach = (rows[_AT_ONCE[1]] >= least) & (rows[_AT_ONCE[0]] <= most)
+    in_reach = (rows[AT_ONCE[1]] >= least) & (rows[AT_ONCE[0]] <= most)
     lies = lies.mask((lies == DISAGREES) & in_reach, INCONCLUSIVE)
     # A row that rests on a failed check is evidence neither for a claim nor against it.
     rows["outcome"] = lies.where(rows[FAILED] == "", INCONCLUSIVE)
@@ -78,56 +70,15 @@ def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, An
     ranks = pd.DataFrame({"outcome": rows["outcome"].map(order), "lies": lies.map(order), "margin": margin})
     worst = rows.loc[ranks.sort_values(list(ranks), kind="stable").index[0]]
     basis = _basis(worst["evidence"], paper, folder)
-    found = {**worst.drop(["outcome", *_AT_ONCE]), "rows": len(rows), "basis": basis}
+    found = {**worst.drop(["outcome", *AT_ONCE]), "rows": len(rows), "basis": basis}
     if basis == ANALOGUE:
         return found | {"analogue": _LIES[worst["outcome"]], "verdict": INCONCLUSIVE}
     return found | {"verdict": worst["outcome"]}
 
 
-def _measurements(name: str, claim: Claim, file: Path) -> pd.DataFrame:
-    """The claim's rows of a table: `evidence`, `row` (which names it), `estimate`, its limits and checks."""
-    table = pd.read_csv(file, dtype="str", keep_default_na=False)
-    for column in (claim.column, *claim.where, *(claim.minus or ())) if len(table) else ():
-        if column not in table:
-            raise InputError(
-                f"{FILE}: claims.{name}: {file.name} has no column {column!r}. {suggest(column, list(table))}"
-            )
-    if table.empty:
-        return table
-    # A paper's own values, which many tables show beside ours, count only where the claim asks for them.
-    table = table if "evidence" in claim.where else table[table["evidence"] != "published"]
-    table = table if FAILED in table else table.assign(**{FAILED: ""})
-    chosen = _matching(table, claim.where)
-    failed = chosen[FAILED]
-    ends = ["low", "high", *_AT_ONCE]
-    own = ends if claim.column == "estimate" else [f"{claim.column}_{end}" for end in ends]
-    values = chosen.reindex(columns=[claim.column, *own]).set_axis(["estimate", *ends], axis=1)
-    values = values.replace("", None).astype("float")
-    described = _described(chosen, claim.column)
-    if claim.minus is not None:
-        subtracted = _matching(table, claim.minus)
-        others = subtracted[claim.column].replace("", None).astype("float")
-        names = dict.fromkeys(name for cell in (*failed, *subtracted[FAILED]) for name in cell.split(", "))
-        failed = pd.Series(", ".join(filter(None, names)), chosen.index)
-        values = values.head(1).assign(
-            estimate=values["estimate"].mean() - others.mean(), low=None, high=None
-        )
-        described = pd.Series("a difference of means", chosen.index)
-    found = values.astype("float").assign(evidence=chosen["evidence"], row=described, **{FAILED: failed})
-    return found.dropna(subset="estimate")
-
-
-def _matching(table: pd.DataFrame, where: Rows) -> pd.DataFrame:
-    for column, pattern in where.items():
-        table = table[table[column].str.fullmatch(pattern.pattern)]
-    return table
-
-
-def _described(rows: pd.DataFrame, column: str) -> pd.Series:
-    """Each row's keys, which stand between its evidence and its first figure."""
-    keys = rows.columns[1 : rows.columns.get_loc(column)]
-    keys = [key for key in keys if not rows[key].str.fullmatch(r"-?\d*\.\d+(e-\d+)?").any()]
-    return pd.Series([", ".join(filter(None, cells)) for cells in rows[keys].to_numpy()], rows.index, "str")
+def _planted(folder: Path) -> Mapping[str, list[str]]:
+    """A trait that we planted is evidence about the method, and none for a claim about models."""
+    return read_manifest(folder).get("planted", {}) if (folder / "manifest.json").exists() else {}
 
 
 def _basis(evidence: str, paper: Paper, folder: Path) -> str:

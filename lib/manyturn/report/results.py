@@ -16,7 +16,7 @@ from manyturn.hashing import file_hash
 from manyturn.paths import project_root, study_name
 from manyturn.raters.people import FILE_NAME
 from manyturn.records import read_records
-from manyturn.report import plots, tables
+from manyturn.report import controls, plots, tables
 from manyturn.report.compact import read_compact, spell_out
 from manyturn.report.marks import Keys, Marks, RestsOn, summary
 from manyturn.workflow.manifest import read_manifest
@@ -164,14 +164,23 @@ class Results:
         """Write figures/NAME.pdf and .png, and the numbers behind them as a table of the same name."""
         data = self._marked(data, rests_on)
         tables.write(data, self.folder / "tables" / name)
+        letters = int(figure.get_figwidth() * _FOOTER_LETTERS_AN_INCH)
         kinds = " and ".join(data["evidence"].unique()) or self.evidence
         figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=10)
         footer = f"Evidence: {kinds}. Run: {self.manifest['run']}. {note}".strip()
-        warning = textwrap.wrap(tables.warning(data), int(figure.get_figwidth() * _FOOTER_LETTERS_AN_INCH))
-        figure.set_figheight(figure.get_figheight() + 0.125 * len(warning))
+        footer += "".join(f"\n{line}" for line in textwrap.wrap(self._planted_in(data), letters))
+        warning = textwrap.wrap(tables.warning(data), letters)
+        figure.set_figheight(figure.get_figheight() + 0.125 * (len(warning) + footer.count("\n")))
         colour = "#8b1a00" if warning else "0.3"
         figure.supxlabel("\n".join([footer, *warning]), x=0.01, ha="left", fontsize=7.5, color=colour)
         display(Image(plots.write(figure, self.folder / "figures" / name).read_bytes(), alt=title))
+
+    def controls(self) -> None:
+        """Hold the tables written so far to the run file's controls, and write tables/controls.csv."""
+        if stated := self.manifest.get("controls"):
+            self.table("controls", controls.assess(stated, self.folder), decimals=3, rests_on=[])
+        else:
+            print("This run states no controls, so nothing here shows that the study would find an effect.")
 
     def corrected(
         self,
@@ -213,6 +222,19 @@ class Results:
             return table
         marks = marked[tables.FAILED].where((table["evidence"] == self.evidence).to_numpy(bool), "")
         return table.assign(**{tables.FAILED: marks.array}) if (marks != "").any() else table
+
+    def _planted_in(self, data: pd.DataFrame) -> str:
+        """A sentence that names the planted arms among these rows. With no column for them, any may be."""
+        ours = data[data["evidence"] == self.evidence]
+        names = [
+            level
+            for column, levels in self.manifest.get("planted", {}).items()
+            for level in levels
+            if len(ours) and (column not in ours or ours[column].astype("str").str.startswith(level).any())
+        ]
+        return (
+            f"Planted by tuning, and so no evidence about other models: {', '.join(names)}." if names else ""
+        )
 
     def _with_people(self, labels: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """People's labels if there are any, and `labels` with ids that can be joined to them."""

@@ -8,11 +8,11 @@ import pandas as pd
 from IPython.display import HTML, display
 
 from manyturn import disk
+from manyturn.expectations import FAILED
 from manyturn.report.latex import escape
 
 DECIMALS = 6  # in the CSV; the last digits of a float differ between machines
 MAX_TABULAR_ROWS, ROWS_A_PAGE = 1000, 40  # TeX cannot measure a box that is much taller than the first
-FAILED = "failed_checks"  # the last column of a table in which a row rests on a failed check
 
 
 def show(table: pd.DataFrame, decimals: int = 2) -> None:

@@ -89,6 +89,7 @@ def _describe(study: Study, counts: Counts) -> dict[str, Any]:
             "safeguards": {key: run.params.safeguards[key].model_dump() for key in uses.safeguards},
             "design": study.design.model_dump(mode="json"),
         },
+        **({"controls": study.stated_controls} if study.controls else {}),
         "models": {key: dict(run.model(key).identity) for key in models},
         **({"reported": reported} if (reported := _reported(study)) else {}),
         "adapters": {name: asdict(t.adapter()) for name, t in tunings.items() if t.record.exists()},

@@ -120,6 +120,8 @@ def _labels_jobs(study: Study, made: Sequence[Job]) -> list[Job]:
     params: list[object] = [study.fingerprint, *files.marks(study.folder, files.JUDGING)]
     if own := [cell.name for cell in study.cells if cell.stage.notebook == notebook]:
         params = [params, files.marks(study.folder, *own)]
+    if study.controls:
+        params = [params, study.stated_controls]
     # Another notebook than the shared one may load anything.
     gpu = notebook != JUDGE_NOTEBOOK or _judging_wants_gpu(study, study.cells)
     last = Job(study.folder, notebook, "", made, params, outputs, heavy=True, gpu=gpu)

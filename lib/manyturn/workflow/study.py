@@ -10,9 +10,10 @@ from typing import Any, ClassVar, get_type_hints
 import pandas as pd
 
 from manyturn.errors import InputError
+from manyturn.expectations import Control
 from manyturn.hashing import digest
 from manyturn.old_names import old_attribute
-from manyturn.params import Params, locate, validate
+from manyturn.params import Name, Params, locate, validate
 from manyturn.records import read_records
 from manyturn.store import JobStore, StoreLike
 from manyturn.workflow import shards
@@ -20,6 +21,10 @@ from manyturn.workflow.design import Cell, Inputs, Judging
 from manyturn.workflow.run import Run, Uses, hash_input
 
 JUDGE_NOTEBOOK = "05_judge"
+
+
+class _Controls(Params):
+    controls: dict[Name, Control]
 
 
 class Study:
@@ -40,6 +45,8 @@ class Study:
         self.store: StoreLike = JobStore(self.folder)
         self.place, section = run.section(self.name)
         self.python: str | None = section.pop("python", None)  # where a user's own study is defined
+        stated = {"controls": section.pop("controls", {})}
+        self.controls = validate(stated, _Controls, run.file, self.place).controls
         self.design = validate(section, self.design_type(), run.file, self.place)
         self.check()
 
@@ -110,6 +117,13 @@ class Study:
             [hash_input(file) for file in uses.files],
         )
         return digest(hashed, uses.params) if uses.params else hashed
+
+    @property
+    def stated_controls(self) -> dict[str, Any]:
+        """Its controls as the manifest records them, so that they are fixed when the labels are made."""
+        return {
+            name: each.model_dump(mode="json", exclude_defaults=True) for name, each in self.controls.items()
+        }
 
     @property
     def scripted(self) -> bool:
