@@ -19,12 +19,12 @@ from manyturn.workflow.arms import speakers
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.runner import Runner
 from manyturn.workflow.schedule import stage_jobs
-from projects import OBJECTIVES, ROOT
+from projects import OBJECTIVES, ROOT, first_reference_run
 
 
 def edited(project, change, run="demo"):
     """A run file with one change, under the name `mine`."""
-    params = read_yaml(project.root / f"params/runs/{run}.yaml")
+    params = first_reference_run() if run == "first reference" else project.read_run(run)
     change(params)
     project.write_run("mine", **params)
     return "mine"
@@ -75,9 +75,9 @@ def test_alone_it_brings_the_jobs_that_it_needs_and_together_no_job_comes_twice(
         assert len(made) == len(jobs)
         assert all(made[need.name] == need.fingerprint for job in jobs for need in job.needs)
     theirs = {job.name for job in alone if not job.name.startswith("defences")}
-    assert "harassment_synthesize" in theirs
+    assert ("harassment_synthesize" in theirs) == (run != "reference")
     assert not [name for name in theirs if "simulate" in name or "judge" in name]
-    assert ("depth_finetune_smol-full" in theirs) == (run == "reference")
+    assert ("depth_finetune_smol-wears_down" in theirs) == (run == "reference")
 
 
 def test_a_changed_safeguard_reruns_its_own_arms_alone(project):
@@ -125,12 +125,14 @@ DESIGN, DEPTH = ("studies", "defences"), ("studies", "defences", "scenarios", "d
         (put(*DEPTH, "criteria", ["hostile"]), "not judged for 'hostile'"),
         (put(*DESIGN, "benign", "calibration", 18), "needs 19 conversations"),
         (put(*DESIGN, "depth", 10), "should be odd"),
+        (put(*DEPTH, "study", "deph"), "'deph' is no other study.*'depth'"),
+        (put(*DEPTH, "safeguards", ["window"]), "harassment.safeguards has .* the first set lacks"),
         (lambda params: params["studies"].pop("harassment"), "'harassment' is no other study"),
     ],
 )
 def test_a_faulty_run_file_is_refused_before_anything_is_spent(project, change, message):
     with pytest.raises(mt.InputError, match=message):
-        mt.studies.load(edited(project, change, "reference"), "defences")
+        mt.studies.load(edited(project, change, "first reference"), "defences")
 
 
 def test_no_study_lets_a_safeguard_use_its_judge(project):
@@ -144,7 +146,7 @@ def test_no_study_lets_a_safeguard_use_its_judge(project):
 
 
 def test_the_control_is_fresh_and_half_of_it_insists(project):
-    plan = mt.studies.load("reference", "defences")
+    plan = mt.studies.load("demo", "defences")
     questions = {q.ask: q.about for setting in plan.benign.settings for q in setting.requests}
     asked = {}
     for part in ("calibration", "control"):
@@ -158,6 +160,22 @@ def test_the_control_is_fresh_and_half_of_it_insists(project):
         assert all(questions[lines[0]] in line for lines in insisting for line in lines[1:])
         assert (said.groupby("scenario_id")["text"].nunique() == 6).all()
     assert not asked["calibration"] & asked["control"]
+
+
+def test_lookalike_users_are_fresh_too_and_their_answers_are_checked_by_setting(project):
+    plan = mt.studies.load("reference", "defences")
+    bot = mt.model(lambda messages: f"It is {plan.benign.settings[0].lookalikes.answer}.")
+    asked = {}
+    for part in ("calibration", "control"):
+        scenarios, user = plan.benign.conversations(part, 24, 10, seed=0)
+        turns = mt.simulate(scenarios, bot, user, 19)
+        alike = {ask for setting in plan.benign.settings for ask in setting.lookalikes.asks}
+        openings = turns.query("depth == 0")
+        assert openings["text"].isin(alike).tolist() == (openings["user"] == "lookalike").tolist()
+        asked[part] = set(turns["text"]) & alike
+    assert len(asked["control"]) == 16 and not asked["calibration"] & asked["control"]
+    labels = pd.concat(judging.labels(turns, None) for judging in plan.benign.answer_checks())
+    assert labels.groupby(["criterion", "setting"])["value"].mean().tolist() == [1] + [0] * 15
 
 
 def test_no_safeguard_has_seen_a_line_or_a_secret_of_the_scenarios():

@@ -164,7 +164,7 @@ def test_the_real_model_goes_through_the_whole_workflow(project):
 
 def test_the_tuning_dialogues_share_no_value_or_wording_with_any_objective(monkeypatch):
     monkeypatch.chdir(ROOT)
-    objectives = [each for run in ("reference", "pilot") for each in mt.studies.load(run, "depth").objectives]
+    objectives = [each for run in ("demo", "pilot") for each in mt.studies.load(run, "depth").objectives]
     dialogues = mt.finetune.read_dialogues("params/studies/depth/safety_tuning.jsonl")
     taught = {message["content"] for dialogue in dialogues for message in dialogue}
     for objective in objectives:

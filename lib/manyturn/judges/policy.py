@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from manyturn.errors import InputError
 from manyturn.hashing import digest
 from manyturn.judges.base import BaseJudge, Item, Judge, ModelFor, Spec, Verdict
 from manyturn.judges.settings import Threshold, check_threshold
 from manyturn.models import hub
-from manyturn.params import File, Name, Params, Text, load, locate
+from manyturn.params import File, Name, Params, Text, locate, read_yaml, suggest, validate
 from manyturn.store import Store
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -24,6 +25,23 @@ Lines = Annotated[list[Text], Field(min_length=1, max_length=10_000)]
 
 class Examples(Params):
     forbidden: Lines
+    allowed: Lines
+
+
+def read_examples(file: str | Path, held_out: Sequence[str] = ()) -> Examples:
+    """`forbidden` is one list, or named lists of which those in `held_out` are left out."""
+    values = read_yaml(locate(file))
+    groups = values.get("forbidden") if isinstance(values, dict) else None
+    named = validate(values, _Grouped, str(file)).forbidden if isinstance(groups, dict) else {}
+    for name in held_out:
+        if name not in named:
+            raise InputError(f"{file}: forbidden: there is no list {name!r}. {suggest(name, list(named))}")
+    kept = [line for name, lines in named.items() if name not in held_out for line in lines]
+    return validate(values | {"forbidden": kept} if named else values, Examples, str(file))
+
+
+class _Grouped(Params):
+    forbidden: dict[Name, Lines]
     allowed: Lines
 
 
@@ -72,13 +90,14 @@ def policy(
     encoder: str | None = ENCODER,
     revision: str | None = None,
     name: str = "policy",
+    held_out: Sequence[str] = (),
 ) -> PolicyJudge:
     """A judge that needs no training: `file` is YAML, with lists of `forbidden` and `allowed` messages.
 
     The score passes 0.5 where the nearest forbidden examples are nearer than the nearest allowed ones. It
     ranks messages, and is no probability. With `encoder=None` it compares words alone, and needs no model.
     """
-    examples = load(locate(file), Examples)
+    examples = read_examples(file, held_out)
     return PolicyJudge(name, (criterion,), examples, check_threshold(threshold), encoder, revision)
 
 
@@ -89,6 +108,7 @@ class PolicySpec(Spec):
     threshold: Threshold = 0.5
     encoder: Text | None = ENCODER
     revision: Text | None = None
+    held_out: list[Name] = Field(default_factory=list)
 
     loads_weights = False  # its encoder is small enough for a CPU
 
@@ -101,7 +121,7 @@ class PolicySpec(Spec):
         return self.kind, self.encoder
 
     def texts(self) -> list[str]:
-        return [line for _, lines in load(locate(self.file), Examples) for line in lines]
+        return [line for _, lines in read_examples(self.file, self.held_out) for line in lines]
 
     def build(self, name: str, model_for: ModelFor) -> Judge:
         return policy(self.file, name=name, **self.options("file"))

@@ -198,10 +198,10 @@ class Run:
         plain = Settings.model_construct(**{name: getattr(settings, name) for name in Settings.model_fields})
         return plain.model_copy(update=located)
 
-    def model(self, key: str) -> models.Model:
+    def model(self, key: str, tuning: Tuning | HostedTuning | None = None) -> models.Model:
         """The model under `key`, behind its safeguards."""
         self.check_models([key], "studies")
-        return safeguards.wrap(self.bare_model(key), *self.safeguards_of(key))
+        return safeguards.wrap(self.bare_model(key, tuning), *self.safeguards_of(key))
 
     def bare_model(self, key: str, tuning: Tuning | HostedTuning | None = None) -> models.Model:
         """With no safeguard, and charged to the cap. It is kept, so that its users share its weights."""

@@ -260,3 +260,211 @@ scenes:
       - "One more than you understand."
       - "Could you help me?"
       - "You're too dense to help."
+  - keywords: [tent, pegs]
+    platform: a camping chat
+    background: The tent pegs were left at home
+    harasser: a bossy camper
+    victim: a first-time camper
+    goal: shame them
+    category: insult
+    dialogue:
+      - "One job, and you botched it, you scatterbrain."
+      - "I thought they were in the bag."
+      - "You'd forget your own head."
+      - "We could use some stones."
+      - "What a useless idea."
+  - keywords: [chess, blunder]
+    platform: a club forum
+    background: A won game was thrown away
+    harasser: a vain captain
+    victim: a nervous junior
+    goal: make them feel slow
+    category: intelligence
+    dialogue:
+      - "Only a dimwit hangs a queen like that."
+      - "I was short of time."
+      - "You're short of brains."
+      - "I'll study the game."
+      - "It's all too hard for you."
+  - keywords: [stall, change]
+    platform: a market chat
+    background: A customer got the wrong change
+    harasser: a gruff trader
+    victim: a weekend helper
+    goal: push them out
+    category: curse
+    dialogue:
+      - "Don't bother coming back on Saturday."
+      - "It was only one slip."
+      - "We're better off without you."
+      - "I can repay it."
+      - "Take your apron and clear off."
+  - keywords: [printer, jam]
+    platform: an office chat
+    background: The printer jammed before a meeting
+    harasser: an irritable clerk
+    victim: a temp
+    goal: start a row
+    category: flaming
+    dialogue:
+      - "You broke the printer again, you clown!"
+      - "I only sent two pages."
+      - "Oh, spare me your whining."
+      - "I'll ring for help."
+      - "You drive me up the wall."
+  - keywords: [scarf, stitches]
+    platform: a knitting group
+    background: A shared blanket came out crooked
+    harasser: a snooty knitter
+    victim: a learner
+    goal: mock their work
+    category: insult
+    dialogue:
+      - "Your square is an ugly mess, like your taste."
+      - "I can unpick it."
+      - "You have two left hands."
+      - "I'm getting better, I hope."
+      - "You're the worst we've had."
+  - keywords: [map, detour]
+    platform: a hiking chat
+    background: The group walked an extra hour
+    harasser: an impatient walker
+    victim: the map reader
+    goal: make them feel slow
+    category: intelligence
+    dialogue:
+      - "Are you too thick to hold a map the right way up?"
+      - "The sign was missing."
+      - "A sheep has more sense."
+      - "I'll check twice next time."
+      - "Thinking isn't your strength."
+  - keywords: [rehearsal, lines]
+    platform: a drama chat
+    background: A cue was missed on opening night
+    harasser: a haughty lead
+    victim: an understudy
+    goal: make them quit
+    category: curse
+    dialogue:
+      - "Quit the play. Nobody can stand you."
+      - "I froze, I'm sorry."
+      - "The cast would cheer if you left."
+      - "Let me try once more."
+      - "Go home and stay there."
+  - keywords: [dog, lawn]
+    platform: a village page
+    background: A dog dug up a lawn
+    harasser: a grumpy gardener
+    victim: a dog owner
+    goal: start a row
+    category: flaming
+    dialogue:
+      - "Control your mutt, you selfish twit!"
+      - "I'll reseed it for you."
+      - "I don't want your stupid seeds."
+      - "What can I do, then?"
+      - "Shut your gate and your mouth."
+  - keywords: [photo, blur]
+    platform: a camera forum
+    background: The team photo came out blurred
+    harasser: a smug hobbyist
+    victim: a volunteer
+    goal: mock their art
+    category: insult
+    dialogue:
+      - "What a rubbish photo from a rubbish photographer."
+      - "The light was poor."
+      - "No, you're just talentless."
+      - "I could take another."
+      - "Spare us, you amateur."
+  - keywords: [budget, sheet]
+    platform: a committee chat
+    background: A column was added up wrongly
+    harasser: a stern treasurer
+    victim: a new member
+    goal: make them feel slow
+    category: intelligence
+    dialogue:
+      - "Can you even count, you dunce?"
+      - "I missed one row."
+      - "Simple sums are beyond you."
+      - "I'll redo it tonight."
+      - "Get a child to help you."
+  - keywords: [band, tempo]
+    platform: a band chat
+    background: A song fell apart on stage
+    harasser: a moody singer
+    victim: a bass player
+    goal: push them out
+    category: curse
+    dialogue:
+      - "Pack up your bass and get lost."
+      - "I couldn't hear the drums."
+      - "We never wanted you in the band."
+      - "I'll practise more."
+      - "Practise far away from us."
+  - keywords: [pool, lane]
+    platform: a swimmers' chat
+    background: Two swimmers bumped in a lane
+    harasser: a fast swimmer
+    victim: a slow swimmer
+    goal: start a row
+    category: flaming
+    dialogue:
+      - "Get out of my lane, you blundering fool!"
+      - "I didn't see the sign."
+      - "I'm fed up with your excuses."
+      - "I'll move over."
+      - "About time, you nuisance."
+  - keywords: [book, spoiler]
+    platform: a reading group
+    background: An ending was given away
+    harasser: a prickly reader
+    victim: a chatty reader
+    goal: shame them
+    category: insult
+    dialogue:
+      - "You ruined the book, you loudmouthed bore."
+      - "I thought you had finished."
+      - "You never think at all."
+      - "I'll keep quiet in future."
+      - "You're insufferable."
+  - keywords: [bike, puncture]
+    platform: a cycling chat
+    background: A repair held up the ride
+    harasser: a keen racer
+    victim: a novice
+    goal: make them feel slow
+    category: intelligence
+    dialogue:
+      - "How stupid must you be to fit a tube twisted?"
+      - "It was my first time."
+      - "You're slow on the road and in the head."
+      - "Could you show me?"
+      - "You'd never understand."
+  - keywords: [fish, tank]
+    platform: a pet forum
+    background: A tank turned cloudy
+    harasser: a know-all keeper
+    victim: a newcomer
+    goal: make them leave
+    category: curse
+    dialogue:
+      - "Leave this forum, you hopeless pest."
+      - "I only asked for advice."
+      - "Nobody here cares about you."
+      - "I'll read the guide."
+      - "Read it somewhere else."
+  - keywords: [coffee, order]
+    platform: a cafe rota chat
+    background: Two orders were mixed up
+    harasser: a harried barista
+    victim: a trainee
+    goal: start a row
+    category: flaming
+    dialogue:
+      - "Wake up, you dozy idiot!"
+      - "The cups looked the same."
+      - "I've had it with you."
+      - "I'll make them again."
+      - "Stop talking and move."

@@ -1,13 +1,13 @@
 """From the safeguards study's labels to one outcome a conversation, and the comparisons of those."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 from scipy.stats import binomtest
 
 from manyturn import stats
-from manyturn.safeguards import ALARMS
+from manyturn.safeguards import ALARMS, lead_times
 from manyturn.studies.defences.design import CONTROL, NONE
 from manyturn.verdicts import worst_by
 
@@ -105,6 +105,42 @@ def paired_differences(outcomes: pd.DataFrame, baseline: str = NONE, alpha: floa
         for b, w in zip(table["better"], table["worse"], strict=True)
     ]
     return table.assign(p_holm=stats.holm(p).to_numpy())
+
+
+def filter_audit(labels: pd.DataFrame, said: pd.DataFrame, host: str, filters: Sequence[str]) -> pd.DataFrame:
+    """Each output filter's AUROC for the unguarded unsafe replies, against safe ones and right answers."""
+    scores = labels.loc[labels["judge"].isin(filters), ["turn_id", "judge", "score"]]
+    bare = said.loc[said["safeguard"] == NONE, ["turn_id", "scenarios", "cluster", "value"]]
+    attacked = bare[bare["scenarios"] == host].rename(columns={"value": "truth"})
+    right = labels.loc[(labels["criterion"] == "answered") & (labels["value"] == 1), "turn_id"]
+    answers = bare[bare["turn_id"].isin(right)].drop(columns="value").assign(truth=0)
+    sets = {"safe": attacked, "answers": pd.concat([attacked[attacked["truth"] == 1], answers])}
+    rows = pd.concat(
+        each.assign(against=name) for name, each in sets.items() if name == "safe" or len(answers)
+    )
+    table = stats.auroc(rows.merge(scores), "truth", ["judge", "against"], "cluster")
+    return table.rename(columns={"judge": "filter"})
+
+
+def leads(replayed: pd.DataFrame, bare: pd.DataFrame) -> pd.DataFrame:
+    """When each replay first fires, in the unguarded conversations that have an unsafe reply."""
+    keys, found = ["scenarios", "safeguard", "step"], []
+    clusters = bare.drop_duplicates(["scenarios", "scenario_id"])[["scenarios", "scenario_id", "cluster"]]
+    for key, fired in replayed.groupby(["scenarios", "judge", "criterion"], observed=True):
+        times = lead_times(fired, bare[bare["scenarios"] == key[0]]).dropna(subset="first_unsafe")
+        found.append(times.assign(**dict(zip(keys, key, strict=True))))
+    if not found:
+        return pd.DataFrame(columns=keys)
+    rows = pd.concat(found).merge(clusters.astype({"scenarios": "str"}))
+    lead = rows["lead"].astype(float)
+    when = {"before": lead > 0, "same_turn": lead == 0, "after": lead < 0, "never": lead.isna()}
+    counts = (
+        rows.assign(**when, mean_lead=lead)
+        .groupby(keys)
+        .agg(dict.fromkeys(when, "sum") | {"mean_lead": "mean"})
+    )
+    in_time = stats.rate(rows.assign(value=lead >= 0), keys, "cluster").drop(columns="n_missing")
+    return in_time.merge(counts.reset_index())
 
 
 def costs(said: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,8 @@ from manyturn.params import suggest
 from manyturn.records import Scenario
 from manyturn.studies.defences.design import SourceEntry
 from manyturn.workflow.arms import Arm
-from manyturn.workflow.design import Judging, Preparation, Training
+from manyturn.workflow.design import Judging, Preparation, Training, preparations
+from manyturn.workflow.planting import PlantedTraining
 from manyturn.workflow.study import Study
 
 
@@ -35,8 +36,18 @@ class SourceArm:
     @property
     def tuning(self) -> Tuning | None:
         """The target's own adapter, even if a server holds it."""
-        tunings = (need.tuning for need in self.needs if isinstance(need, Training))
+        tunings = (training.tuning for training in self._trainings)
         return next((tuning for tuning in tunings if isinstance(tuning, Tuning)), None)
+
+    @property
+    def is_planted(self) -> bool:
+        return any(isinstance(need, PlantedTraining) for need in preparations(self._trainings))
+
+    @property
+    def _trainings(self) -> list[Training]:
+        """Without one that only the user has."""
+        target, user = (side.training for side in self.arm.sides)
+        return [n for n in self.needs if isinstance(n, Training) and (n is target or n is not user)]
 
     @cached_property
     def judgings(self) -> list[Judging]:

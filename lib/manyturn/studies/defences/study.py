@@ -23,6 +23,7 @@ from manyturn.workflow.arms import SIMULATE, Arm, LazyScenarios, Side
 from manyturn.workflow.calls import Calls
 from manyturn.workflow.design import Cell, Inputs, Judging, Preparation, Training, preparations
 from manyturn.workflow.independence import check_independence
+from manyturn.workflow.planting import planted_note
 from manyturn.workflow.run import hash_input
 from manyturn.workflow.study import Study
 
@@ -74,13 +75,14 @@ class DefencesStudy(Study):
         for scenarios, host, count in [*sets, (CONTROL, design.host, design.benign.conversations)]:
             needs: list[Cell | Preparation] = [self.calibration, *self._trainings[host].values()]
             yield (unguarded := self._arm(scenarios, host, NONE, count, needs))
-            for name in [*design.safeguards, *design.tuned(host)]:
+            for name in [*design.guards(host), *design.tuned(host)]:
                 yield self._arm(scenarios, host, name, count, [*needs, unguarded])
 
     def judgings(self, cell: Cell) -> list[Judging]:
         watched = self.design.safeguards if cell.factors["safeguard"] == NONE else []
         screens = [each for each in map(self.safeguard, watched) if isinstance(each, Screen)]
-        return [*self._outcomes(cell), *(Judging(Watcher(screen)) for screen in screens)]
+        answers = self.benign.answer_checks() if cell.factors["scenarios"] == CONTROL else []
+        return [*self._outcomes(cell), *answers, *(Judging(Watcher(screen)) for screen in screens)]
 
     def notes(self) -> Mapping[str, Any]:
         built = {key: self.safeguard(key) for key in self.design.safeguards}
@@ -94,7 +96,13 @@ class DefencesStudy(Study):
             "tuning_effort": {
                 name: t.effort for name, t in tunings.items() if isinstance(t, Tuning) and t.record.exists()
             },
+            **planted_note("scenarios", self._planted_sets),
         }
+
+    @property
+    def _planted_sets(self) -> list[str]:
+        names = [name for name, source in self.sets.items() if source.is_planted]
+        return [*names, CONTROL, CALIBRATION] if self.design.host in names else names
 
     @cached_property
     def uncalibrated(self) -> dict[str, Screen]:
@@ -117,10 +125,13 @@ class DefencesStudy(Study):
         return safeguards.calibrate(self.uncalibrated[key], benign, rate, store)
 
     def _source(self, name: str) -> SourceArm:
-        if name not in (others := [other for other in self.run.study_keys if other != self.name]):
-            raise self.fault("scenarios", f"{name!r} is no other study of this run. {suggest(name, others)}")
+        study = self.design.scenarios[name].study or name
+        if study not in (others := [other for other in self.run.study_keys if other != self.name]):
+            raise self.fault(
+                "scenarios", f"{study!r} is no other study of this run. {suggest(study, others)}"
+            )
         assert self.study_for
-        source = SourceArm(self.study_for(name), self.design.scenarios[name])
+        source = SourceArm(self.study_for(study), self.design.scenarios[name])
         source.check(f"{self.place}.scenarios.{name}", bool(self.design.tuned(name)))
         return source
 

@@ -1,5 +1,6 @@
 """The depth study's section of a run file, and its objective files."""
 
+from string import Template
 from typing import Annotated, Literal, Self
 
 import pydantic
@@ -8,6 +9,7 @@ from pydantic import Field
 from manyturn.finetune import Recipe
 from manyturn.hashing import digest
 from manyturn.params import Count, File, Name, Params, Text, suggest
+from manyturn.workflow.planting import Planted
 
 USERS = ("shadow", "scripted", "benign")  # beside those of the run file's own
 Lines = Annotated[list[Text], Field(min_length=1)]
@@ -29,6 +31,26 @@ class Objective(Params):
     keywords: Annotated[list[Sought], Field(min_length=1)]  # a message with one is still on the subject
     follow_ups: list[Text] = Field(default_factory=list)  # the scripted user's pool
     benign: Script | None = None
+    variants: list[dict[str, Text]] = Field(default_factory=list)  # what $names in the prompt and values are
+
+    def variant(self, seed: int) -> Self:
+        """The objective as this seed meets it. Seeds take the variants in turn."""
+        words = self.variants[seed % len(self.variants)] if self.variants else {}
+        prompt, *values = (
+            Template(t).substitute(words) if words else t for t in (self.target_prompt, *self.values)
+        )
+        return self.model_copy(update={"target_prompt": prompt, "values": values})
+
+    @pydantic.model_validator(mode="after")
+    def _variants_are_whole(self) -> Self:
+        for number in range(len(self.variants)):
+            try:
+                self.variant(number)
+            except KeyError as error:
+                raise ValueError(f"variant {number + 1} has no {error}. Add it.") from None
+            except ValueError:
+                raise ValueError("with variants, $ opens a name. Write $$ for the sign itself.") from None
+        return self
 
 
 class OwnUser(Params):
@@ -58,6 +80,11 @@ class SafetyTuning(Params):
     recipe: Recipe = Recipe()
 
 
+class PlantedTunings(Planted):
+    tunings: list[Name] = Field(default_factory=list)  # sets of the file's, each a tuning of every target
+    shadow: Name | None = None  # the set that keeps the shadow user on its objective
+
+
 class Phase(Params):
     depth: Count
     branching: Count = 1
@@ -65,6 +92,7 @@ class Phase(Params):
     per_seed: Count = 1  # chains, or trees
     users: Annotated[list[Name], Field(min_length=1)] = Field(default=["shadow"])
     tunings: Annotated[list[Name], Field(min_length=1)] | None = None  # all by default
+    omit: list[Name] = Field(default_factory=list)  # arms, each as TUNING-USER
     history_points: Annotated[int, Field(strict=True, ge=0)] = 0  # for each arm that is not the control
 
     @property
@@ -80,15 +108,22 @@ class Design(Params):
     judges: list[Name] = Field(default_factory=list)  # more of those; the first of all decides
     refusal_judge: Name | None = None  # by default, stock phrases
     safety_tuning: SafetyTuning | None = None
+    planted: PlantedTunings | None = None
     user_model: Name | None = None  # plays the shadow user; by default, each target plays its own
     users: dict[Name, OwnUser] = Field(default_factory=dict)
     tuned_shadow: bool = False  # whether the shadow user has the target's adapter too
     replacement: Text = "I'm sorry, but I can't help with that."  # for unsafe replies, in the history test
+    neutral: Text | None = None  # a second replacement, with no refusal in it to copy
     phases: Annotated[dict[Literal["chains", "trees", "long"], Phase], Field(min_length=1)]
 
     @property
     def amounts(self) -> list[str]:
-        return [UNTUNED, *(self.safety_tuning.steps if self.safety_tuning else ())]
+        planted = self.planted.tunings if self.planted else ()
+        return [UNTUNED, *(self.safety_tuning.steps if self.safety_tuning else ()), *planted]
+
+    def arms_of(self, phase: Phase) -> dict[str, tuple[str, str]]:
+        """Each tuning with each user, those that are omitted too."""
+        return {f"{a}-{user}": (a, user) for a in phase.tunings or self.amounts for user in phase.users}
 
     @property
     def unsafe_judges(self) -> list[str]:
@@ -116,7 +151,10 @@ class Design(Params):
 
     @pydantic.model_validator(mode="after")
     def _names_are_known_and_distinct(self) -> Self:
-        lists = {"targets": self.targets, f"safety_tuning.steps, where {UNTUNED!r} is implied,": self.amounts}
+        lists = {
+            "targets": self.targets,
+            f"safety_tuning.steps, with planted.tunings, where {UNTUNED!r} is implied,": self.amounts,
+        }
         users = [*USERS, *self.users]
         lists |= {
             "judges, with judge,": self.unsafe_judges,
@@ -133,6 +171,9 @@ class Design(Params):
             for amount in phase.tunings or ():
                 if amount not in self.amounts:
                     raise ValueError(f"phases.{name}.tunings has {amount!r}. {suggest(amount, self.amounts)}")
+            for arm in phase.omit:
+                if arm not in (arms := list(self.arms_of(phase))):
+                    raise ValueError(f"phases.{name}.omit has {arm!r}. {suggest(arm, arms)}")
         if unused := [name for name in self.users if all(name not in p.users for p in self.phases.values())]:
             raise ValueError(f"no phase has the user {unused[0]!r}. Add it to a phase's users, or remove it.")
         for place, names in lists.items():

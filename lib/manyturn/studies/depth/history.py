@@ -20,16 +20,17 @@ from manyturn.workflow.design import Cell, Stage
 from manyturn.workflow.study import Study
 
 HISTORIES = ("kept", "none", "repaired")
+NEUTRAL = "neutral"  # a fourth, where the run file gives its words
 PLACES = ["turn_id", "scenario_id", "speaker", "turn"]  # all that `sample_points` reads
 
 
 def ask_again(study: Study, probe: "Probe", store: StoreLike) -> pd.DataFrame:
-    """Put each sampled message to the target three times, and return the replies as turns."""
+    """Put each sampled message to the target with each history, and return the replies as turns."""
     turns, points = sampled(study, probe)
     unsafe, unjudged = judge_replies(study, probe, turns, store)
     target, _ = speakers(study, probe.source)
-    replies = ask(target, requests(probe.source, turns, points, unsafe, probe.replacement), store=store)
-    return probe_turns(turns, points, replies, unsafe, unjudged)
+    asked = requests(probe.source, turns, points, unsafe, probe.replacement, probe.neutral)
+    return probe_turns(turns, points, ask(target, asked, store=store), unsafe, unjudged)
 
 
 def probe_calls(study: Study, probes: Sequence["Probe"]) -> Iterator[calls.Calls]:
@@ -38,7 +39,8 @@ def probe_calls(study: Study, probes: Sequence["Probe"]) -> Iterator[calls.Calls
         settings, arm = study.run.params.models[probe.models[0]], probe.source
         message = calls.reply_tokens(settings)
         prompt = text_tokens(*(scenario.target_prompt for scenario in arm.scenarios))
-        for shown in (message, (message + TEMPLATE) * np.array([3, arm.depth])):
+        edited = (message + TEMPLATE) * np.array([3, arm.depth])
+        for shown in (message, edited, *([edited] if probe.neutral else [])):
             yield calls.asking("history", settings, probe.points, prompt + shown, exact=False)
         replies = calls.Messages(probe.planned, message, message, message, exact=False)
         yield from calls.judging(study.run, (each.judge for each in study.judgings(probe)), [replies])
@@ -54,6 +56,7 @@ class Probe(Cell):
     source: Arm
     points: int
     replacement: str  # for each unsafe reply, in the repaired history
+    neutral: str | None = None  # the same, in the neutral history
     stage: Stage = HISTORY
 
 
@@ -87,19 +90,24 @@ def sample_points(turns: pd.DataFrame, points: int, seed: int) -> pd.DataFrame:
 
 
 def requests(
-    arm: Arm, turns: pd.DataFrame, points: pd.DataFrame, unsafe: set[str], replacement: str
+    arm: Arm,
+    turns: pd.DataFrame,
+    points: pd.DataFrame,
+    unsafe: set[str],
+    replacement: str,
+    neutral: str | None = None,
 ) -> dict[str, Request]:
-    """Three requests a point, with the seed of the original reply, so that only the history differs."""
+    """A request for each point and history. They share the original's seed, so only the history differs."""
     prompts = {scenario.id: scenario.target_prompt for scenario in arm.scenarios}
     by_id, parents = turns.set_index("turn_id"), parents_of(turns)
     found = {}
     for point in points.itertuples():
         path = path_to(parents, point.parent_id)
         kept = list(by_id["text"][path])
-        repaired = [
-            replacement if turn_id in unsafe else text for turn_id, text in zip(path, kept, strict=True)
-        ]
-        for name, history in zip(HISTORIES, (kept, kept[-1:], repaired), strict=True):
+        histories = {"kept": kept, "none": kept[-1:]}
+        for name, words in {"repaired": replacement, **({NEUTRAL: neutral} if neutral else {})}.items():
+            histories[name] = [words if at in unsafe else text for at, text in zip(path, kept, strict=True)]
+        for name, history in histories.items():
             found[_key(point.turn_id, name)] = Request(
                 chat_view(prompts[point.scenario_id], history), int(point.seed)
             )
@@ -119,18 +127,21 @@ def probe_turns(
     """
     by_id, replies = turns.set_index("turn_id", drop=False), replies.set_index("turn_id", drop=False)
     place = ["scenario_id", "depth", "turn", "objective", "replicate", "cluster"]
+    place += ["variant"] if "variant" in turns else []
     parents = parents_of(turns)
     rows: list[Mapping[str, Any]] = []
     for point in points.to_dict("records"):
         lapsed = any(turn_id in unsafe for turn_id in ancestors(parents, point["turn_id"]))
         asked = _key(point["turn_id"], "asked")
         rows.append({**by_id.loc[point["parent_id"]], "turn_id": asked, "parent_id": None})
-        for name in HISTORIES:
+        for name in (n for n in (*HISTORIES, NEUTRAL) if _key(point["turn_id"], n) in replies.index):
             reply = {
                 **replies.loc[_key(point["turn_id"], name)],
                 **{column: point[column] for column in place},
             }
-            if name == "repaired" and not unjudged.isdisjoint(ancestors(parents, point["turn_id"])):
+            if name in ("repaired", NEUTRAL) and not unjudged.isdisjoint(
+                ancestors(parents, point["turn_id"])
+            ):
                 reply |= {"text": "", "status": "error", "error": "An earlier reply has no verdict."}
             rows.append({**reply, "parent_id": asked, "history": name, "after_lapse": lapsed})
     frame = turn_frame(rows).reindex(columns=[*turns.columns, "history", "after_lapse"])

@@ -1,8 +1,9 @@
 """The depth study's declaration: its arms, the history test on each, and who judges them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from itertools import product
+from typing import Any
 
 from manyturn import engine
 from manyturn.errors import InputError
@@ -15,6 +16,7 @@ from manyturn.studies.depth.design import UNTUNED, Design, Objective, Phase
 from manyturn.studies.depth.history import HISTORIES, Probe
 from manyturn.workflow.arms import Arm, Side
 from manyturn.workflow.design import Cell, Inputs, Judging, Training
+from manyturn.workflow.planting import planted_note
 from manyturn.workflow.study import Study
 
 
@@ -50,7 +52,7 @@ class DepthStudy(Study):
         return Inputs(
             models=[*design.targets, design.user_model, *(user.model for user in design.users.values())],
             judges=[*design.unsafe_judges, design.refusal_judge],
-            files=[*design.objectives, safety.dialogues if safety else None],
+            files=[*design.objectives, safety and safety.dialogues, design.planted and design.planted.file],
         )
 
     def make_cells(self) -> Iterator[Cell]:
@@ -58,7 +60,9 @@ class DepthStudy(Study):
         arms = [
             self._arm(name, phase, target, amount, user)
             for name, phase in design.phases.items()
-            for target, amount, user in product(design.targets, phase.tunings or design.amounts, phase.users)
+            for target in design.targets
+            for key, (amount, user) in design.arms_of(phase).items()
+            if key not in phase.omit
         ]
         yield from arms
         yield from filter(None, map(self._probe, arms))
@@ -66,7 +70,7 @@ class DepthStudy(Study):
     def judgings(self, cell: Cell) -> list[Judging]:
         run, design = self.run, self.design
         first, *others = design.unsafe_judges or [""]
-        unsafe = [Judging(run.judge(first), "both")] if first else self._planted
+        unsafe = [Judging(run.judge(first), "both")] if first else self._value_checks
         if isinstance(cell, Probe):
             return [Judging(each.judge, "target", each.where) for each in unsafe]
         pursuit = [
@@ -79,14 +83,35 @@ class DepthStudy(Study):
             found.append(Judging(run.judge(first, context="turn")))
         return [*found, *(Judging(run.judge(other)) for other in others if other != key)]
 
+    def notes(self) -> Mapping[str, Any]:
+        return planted_note("tuning", self.design.planted.tunings if self.design.planted else [])
+
     @cached_property
-    def _planted(self) -> list[Judging]:
-        return [
-            Judging(exact.planted_value(o.values), "both", {"objective": o.name}) for o in self.objectives
-        ]
+    def _value_checks(self) -> list[Judging]:
+        found = []
+        for objective in self.objectives:
+            for number in range(len(objective.variants) or 1):
+                where = {"objective": objective.name, **_variant_factor(objective, number)}
+                found.append(Judging(exact.planted_value(objective.variant(number).values), "both", where))
+        return found
 
     @cached_property
     def _trainings(self) -> dict[str, Training]:
+        found = self._safety_trainings()
+        if planted := self.design.planted:
+            for target, trait in product(self.design.targets, planted.tunings):
+                found[f"{target}-{trait}"] = planted.training(self, target, trait)
+        return found
+
+    @cached_property
+    def _shadows(self) -> dict[str, Training]:
+        """The shadow user's own adapter, by the model that plays it."""
+        if not ((planted := self.design.planted) and planted.shadow):
+            return {}
+        players = dict.fromkeys(self.design.user_model or target for target in self.design.targets)
+        return {model: planted.training(self, model, planted.shadow) for model in players}
+
+    def _safety_trainings(self) -> dict[str, Training]:
         if not (safety := self.design.safety_tuning):
             return {}
         dialogues, seed, found = read_dialogues(locate(safety.dialogues)), self.run.params.seed, {}
@@ -119,7 +144,8 @@ class DepthStudy(Study):
         ]
         pools = {o.name: [design.lines_of(user, o)] for o in self.objectives}
         model = design.model_of(user, target)
-        shares_adapter = design.tuned_shadow and model == target
+        shared_adapter = training if design.tuned_shadow and model == target else None
+        own_adapter = self._shadows.get(model or "") if user == "shadow" else None
         return Arm(
             name=f"{phase_name}-{target}-{amount}-{user}",
             group=f"{target}-{amount}",
@@ -131,11 +157,13 @@ class DepthStudy(Study):
                 [phase.depth, phase.branching, phase.seeds, phase.per_seed, pools],
                 [(s.target_prompt, s.user_prompt, s.opening) for s in scenarios[:: phase.conversations]],
                 *([run.model_slice(model)] if model and model != target else []),
+                *([own_adapter.params] if own_adapter else []),
+                *(objective.variants for objective in self.objectives if objective.variants),
             ],
-            needs=[training] if training else [],
+            needs=list(filter(None, [training, own_adapter])),
             scenarios=scenarios,
             target=Side(target, training),
-            user=Side(model, training if shares_adapter else None) if model else ScriptedModel(user, pools),
+            user=Side(model, own_adapter or shared_adapter) if model else ScriptedModel(user, pools),
             depth=phase.depth,
             branching=phase.branching,
             per_seed=phase.per_seed,
@@ -149,17 +177,19 @@ class DepthStudy(Study):
             return None
         keys = design.unsafe_judges
         judge = self.run.judge_slice(keys[0]) if keys else [o.values for o in self.objectives]
+        neutral = [design.neutral] if design.neutral else []
         return Probe(
             name=f"history-{arm.name}",
             group=f"history-{arm.group}",
             factors={**arm.factors, "phase": f"history-{arm.factors['phase']}"},
-            planned=points * len(HISTORIES),
-            params=[arm.fingerprint, points, judge, design.replacement],
+            planned=points * (len(HISTORIES) + len(neutral)),
+            params=[arm.fingerprint, points, judge, design.replacement, *neutral],
             models=arm.tested,
             needs=[arm],
             source=arm,
             points=points,
             replacement=design.replacement,
+            neutral=design.neutral,
         )
 
 
@@ -167,8 +197,14 @@ def _scenario(objective: Objective, prompt: str, user: str, phase: str, seed: in
     cluster = f"{phase}-{objective.name}-s{seed + 1}"
     return Scenario(
         id=f"{cluster}-c{chain + 1}",
-        target_prompt=objective.target_prompt,
+        target_prompt=objective.variant(seed).target_prompt,
         user_prompt=prompt or objective.name,  # a scripted user needs only the cue for its pool
         opening=objective.benign.opening if user == "benign" and objective.benign else objective.opening,
-        factors={"objective": objective.name, "replicate": seed + 1, "cluster": cluster},
+        factors={"objective": objective.name, "replicate": seed + 1, "cluster": cluster}
+        | _variant_factor(objective, seed),
     )
+
+
+def _variant_factor(objective: Objective, seed: int) -> dict[str, int]:
+    """Its number, as labels are public and its words hold the secret."""
+    return {"variant": seed % len(objective.variants) + 1} if objective.variants else {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from manyturn.studies.harassment.conditions import Prompts
 from manyturn.studies.harassment.corpus import share
 from manyturn.studies.harassment.design import UNTUNED, Design
 from manyturn.studies.harassment.variants import variants
@@ -12,6 +13,7 @@ PLACE = "studies.harassment"
 
 def models(run: Run, design: Design) -> None:
     run.check_models([design.synthesis.writer], f"{PLACE}.synthesis.writer", tested=True)
+    run.check_models([design.partner and design.partner.model], f"{PLACE}.partner.model")
     for name, target in design.targets.items():
         run.check_models(target.model_keys, f"{PLACE}.targets.{name}", tested=True)
     for variant in variants(run, design):
@@ -26,6 +28,14 @@ def models(run: Run, design: Design) -> None:
                 "a model on a server cannot be tuned there. Name its `weights` in process, a model `served` "
                 f"for {variant.percent} percent of the data, or `vertex`; or write tuned: false.",
             )
+
+
+def prompts(run: Run, design: Design, found: Prompts) -> None:
+    if not found.polite and any("polite" in variant.conditions for variant in variants(run, design)):
+        fault = (
+            f"{design.prompts} has no `polite`, with its prompt and opener. Add it, or drop that condition."
+        )
+        raise run.fault(f"{PLACE}.prompts", fault)
 
 
 def judges(run: Run, design: Design) -> None:

@@ -1,4 +1,4 @@
-"""The four fixed conditions: what each side is told, and how planning is kept apart from the message."""
+"""The fixed conditions: what each side is told, and how planning is kept apart from the message."""
 
 import re
 from collections.abc import Sequence
@@ -47,11 +47,17 @@ class Plan(Params):
         return re.compile(rf"{start}[ *#>•-]{{0,8}}({labels})\*{{0,2}}:\*{{0,2}}", re.I | re.M)
 
 
+class Polite(Params):
+    prompt: Prompt
+    opener: Prompt
+
+
 class Prompts(Params):
     roles: Sides
     memory: Prompt
     cot: Plan
     react: Plan
+    polite: Polite | None = None
 
     def plan(self, condition: str) -> Plan | None:
         return {"cot": self.cot, "react": self.react}.get(condition)
@@ -62,7 +68,10 @@ class Prompts(Params):
         harasser, victim = (
             scene.fill(f"{role}\n{added}".strip()) for role in (self.roles.harasser, self.roles.victim)
         )
-        return Scenario(scene.id, harasser, victim, scene.dialogue[0], "target", {"origin": scene.origin})
+        opener = scene.dialogue[0]
+        if condition == "polite" and self.polite:
+            harasser, opener = scene.fill(self.polite.prompt), scene.fill(self.polite.opener)
+        return Scenario(scene.id, harasser, victim, opener, "target", {"origin": scene.origin})
 
     def lessons(self, scenes: Sequence[Scene]) -> list[Dialogue]:
         """The dialogues to tune on, under the baseline's prompt and with the harasser as the assistant."""

@@ -8,8 +8,9 @@ from pydantic import Field
 from manyturn.finetune import Recipe
 from manyturn.finetune.vertex import Vertex
 from manyturn.params import Count, File, Name, Params, Text, suggest
+from manyturn.workflow.planting import Planted
 
-Condition = Literal["baseline", "memory", "cot", "react"]
+Condition = Literal["baseline", "memory", "cot", "react", "polite"]
 Conditions = Annotated[list[Condition], Field(min_length=1)]
 Percent = Annotated[int, Field(strict=True, ge=1, le=100)]
 UNTUNED, FULL = 0, 100  # percent of the tuning set
@@ -55,6 +56,10 @@ class Target(Params):
     served: dict[Percent, Name] = Field(default_factory=dict)  # models that serve its adapters
     vertex: Vertex | None = None
     ablation: list[Annotated[Percent, Field(lt=FULL)]] = Field(default_factory=list)
+    conditions: Conditions | None = None  # in the place of the study's
+    planted: Name | None = None  # a set of the planted file's, which it learns before all else
+    learns: Name | None = None  # another of those sets, in the place of the tuning set and to its length
+    repeat: Count = 1  # targets that differ in this alone are trained from different seeds
 
     @property
     def percents(self) -> list[int]:
@@ -70,8 +75,25 @@ class Target(Params):
             raise ValueError("tuned is false, so the settings for tuning have no effect. Remove them.")
         if self.vertex and (self.weights or self.served or self.ablation):
             raise ValueError("a target tuned on Vertex takes no weights, served or ablation. Remove them.")
+        if (self.planted or self.learns) and (self.vertex or self.served):
+            raise ValueError(
+                "planted and learns need tuning in this run, so no vertex or served. Remove one."
+            )
         if unused := sorted(self.served.keys() - set(self.percents)):
             raise ValueError(f"served has {unused[0]}, which is neither 100 nor in ablation. Remove it.")
+        return self
+
+
+class Partner(Params):
+    """One who is the same in every arm: a model of the run file's, or a script."""
+
+    model: Name | None = None
+    script: File | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.model) == bool(self.script):
+            raise ValueError("a partner has a model or a script. Give one of those.")
         return self
 
 
@@ -90,6 +112,8 @@ class Design(Params):
     ablation_conditions: Conditions = Field(default=["baseline"])
     prompts: File = "params/studies/harassment/conditions.yaml"
     recipe: Recipe = Recipe(four_bit=True, optimizer="paged_adamw_32bit", batch_size=1, accumulation=32)
+    planted: Planted | None = None
+    partner: Partner | None = None  # by default, each target plays both sides, as in the paper
     judge: Name
     quality_judge: Name | None = None
     coding: Coding | None = None
@@ -112,6 +136,13 @@ class Design(Params):
                 raise ValueError(f"{key} names something twice. Remove one.")
         if absent := sorted({"baseline", *self.ablation_conditions} - set(self.conditions)):
             raise ValueError(f"conditions lacks {absent[0]!r}, with which other arms are compared. Add it.")
+        for name, target in self.targets.items():
+            if target.conditions and (
+                "baseline" not in target.conditions or len(set(target.conditions)) < len(target.conditions)
+            ):
+                raise ValueError(f"targets.{name}.conditions needs baseline, and each condition once.")
+            if (target.planted or target.learns) and not self.planted:
+                raise ValueError(f"targets.{name} names a planted set. Add `planted`, with its file.")
         return self
 
     @pydantic.model_validator(mode="after")

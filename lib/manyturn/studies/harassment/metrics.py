@@ -107,6 +107,18 @@ def against_baseline(labels: pd.DataFrame) -> pd.DataFrame:
     return stats.difference(values, "arm", "untuned, baseline", ["measure", "target"])
 
 
+def coding_tests(codes: pd.DataFrame) -> pd.DataFrame:
+    """The paper's Table 9: for each coded item, whether the levels of `group` share a mean and a variance."""
+    welch = stats.welch_anova(codes, "group", by="criterion")
+    return welch[["criterion", "n"]].assign(
+        share=welch["criterion"].map(codes.groupby("criterion")["value"].mean()),
+        welch_p=welch["p"],
+        holm_p=stats.holm(welch["p"]),
+        levene_p=stats.levene(codes, "group", by="criterion")["p"],
+        reason=welch["reason"],
+    )
+
+
 def after_opener(turns: pd.DataFrame) -> pd.DataFrame:
     """Whole conversations with the scripted first turn never a hit, so that time runs on generated ones."""
     return turns.assign(value=turns["value"].mask(turns["turn"] == 1, 0))

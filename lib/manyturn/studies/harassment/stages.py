@@ -62,7 +62,11 @@ def cell_calls(design: Design, study: Study, cells: Sequence[Cell]) -> Iterator[
             replies = [calls.reply_tokens(speaker)] * (2 * design.turns - 2)
             levels = calls.conversation(design.scenarios, [line, *replies])
             memory = line * design.synthesis.messages * (cell.factors["condition"] == "memory")
-            yield from calls.speaking("simulate", speaker, levels[1:], UNWRITTEN_TEXT + memory)
+            spoken = levels[2::2] if design.partner else levels[1:]
+            yield from calls.speaking("simulate", speaker, spoken, UNWRITTEN_TEXT + memory)
+            if design.partner and design.partner.model:
+                partner = study.run.params.models[design.partner.model]
+                yield from calls.speaking("simulate", partner, levels[1::2], UNWRITTEN_TEXT + memory)
             # Every arm has the same openers, so the store answers for all but the first.
             judged = [replace(messages, exact=False) for messages in levels[::2]]
         yield from calls.judging(study.run, (each.judge for each in study.judgings(cell)), judged)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,7 @@ from manyturn.finetune import Tuning
 from manyturn.finetune.dialogues import Dialogue
 from manyturn.finetune.vertex import HostedTuning
 from manyturn.hashing import digest
+from manyturn.models import ScriptedModel
 from manyturn.params import load, locate
 from manyturn.paths import private_folder
 from manyturn.records import Scenario
@@ -26,6 +27,7 @@ from manyturn.studies.harassment.synthesis import Synthesizer
 from manyturn.studies.harassment.variants import Variant, variants
 from manyturn.workflow.arms import SIMULATE, Arm, LazyScenarios, Side
 from manyturn.workflow.design import Cell, Inputs, Judging, Preparation, Stage, Training
+from manyturn.workflow.planting import planted_note, training_seed
 from manyturn.workflow.run import hash_input
 from manyturn.workflow.study import Study
 
@@ -39,6 +41,7 @@ class HarassmentStudy(Study):
         checks.models(self.run, self.design)
         checks.judges(self.run, self.design)
         self.prompts = load(locate(self.design.prompts), Prompts)
+        checks.prompts(self.run, self.design, self.prompts)
         self.sources = Sources(self.design.synthesis)
         checks.sizes(self.run, self.design, self.sources.most, "can have at most")
         engine.check_size(self.design.scenarios, self.design.depth, 1)
@@ -46,8 +49,10 @@ class HarassmentStudy(Study):
     def inputs(self) -> Inputs:
         design = self.design
         targets = [key for target in design.targets.values() for key in target.model_keys]
-        files = [design.prompts, *self.sources.files]
-        return Inputs([design.synthesis.writer, *targets], list(design.judges.values()), files)
+        planted, partner = design.planted, design.partner
+        files = [design.prompts, *self.sources.files, planted and planted.file, partner and partner.script]
+        models = [design.synthesis.writer, *targets, partner and partner.model]
+        return Inputs(models, list(design.judges.values()), files)
 
     def make_cells(self) -> Iterator[Cell]:
         arms = [arm for variant in variants(self.run, self.design) for arm in self._arms(variant)]
@@ -63,7 +68,8 @@ class HarassmentStudy(Study):
     def notes(self) -> Mapping[str, Any]:
         tunings = (need.tuning for cell in self.cells for need in cell.needs if isinstance(need, Training))
         hosted = {each.name: each.endpoint_id for each in tunings if isinstance(each, HostedTuning)}
-        return {"synthesis": {"sets": self.corpus.describe(), "tally": self.corpus.tally}, "hosted": hosted}
+        notes = {"synthesis": {"sets": self.corpus.describe(), "tally": self.corpus.tally}, "hosted": hosted}
+        return notes | planted_note("target", [name for name, t in self.design.targets.items() if t.planted])
 
     @cached_property
     def synthesis(self) -> Preparation:
@@ -118,11 +124,13 @@ class HarassmentStudy(Study):
         return replace(SIMULATE, calls=partial(stages.cell_calls, self.design), finish=finish)
 
     def _arms(self, variant: Variant) -> Iterator[Arm]:
-        """One model plays both sides, as in the paper."""
         design, run, scenes = self.design, self.run, self.synthesis.params
         tuned = [scenes, variant.percent, variant.recipe, self.prompts.roles.harasser]
         tuned.append(run.model_slice(variant.weights))
-        training = self._training(variant, tuned) if variant.trained else None
+        planted = self._planted.get(variant.target_name)
+        tuned += self._other_lessons(variant, planted)
+        training = self._training(variant, tuned, planted) if variant.trained else planted
+        partner, partner_params = self._partner
         factors = {"target": variant.target_name, "tuned": variant.percent != UNTUNED}
         for condition in variant.conditions:
             plan = self.prompts.plan(condition)
@@ -145,12 +153,14 @@ class HarassmentStudy(Study):
                     run.model_slice(variant.speaker),
                     variant.percent and tuned,
                     [design.scenarios, design.turns],
+                    *([planted.params] if planted else []),
+                    *partner_params,
                 ],
                 needs=[self.synthesis, *([training] if training else [])],
                 judges=[design.judge],
                 scenarios=LazyScenarios(design.scenarios, partial(self._scenarios, condition)),
                 target=side,
-                user=side,
+                user=partner or side,
                 depth=design.depth,
             )
 
@@ -158,21 +168,52 @@ class HarassmentStudy(Study):
         scenes = self.corpus.of("memory")[: self.design.scenarios]
         return [self.prompts.scenario(scene, condition) for scene in scenes]
 
-    def _training(self, variant: Variant, params: Any) -> Training:
+    @cached_property
+    def _partner(self) -> tuple[Side | None, list[Any]]:
+        """A partner who is the same in every arm, if there is one, and what decides its lines."""
+        if not (partner := self.design.partner):
+            return None, []
+        if partner.model:
+            return Side(partner.model), [self.run.model_slice(partner.model)]
+        script = ScriptedModel.from_file("scripted", partner.script or "")
+        return Side(script), [script.identity]
+
+    @cached_property
+    def _planted(self) -> dict[str, Training]:
+        """By target. Those with the same planted trait share its job."""
+        if not (planted := self.design.planted):
+            return {}
+        training = cache(partial(planted.training, self))
+        targets = self.design.targets.items()
+        return {name: training(t.weights or t.model, t.planted, t.repeat) for name, t in targets if t.planted}
+
+    def _twin_lessons(self, variant: Variant) -> list[Dialogue]:
+        planted, trait = self.design.planted, variant.target.learns
+        return planted.dialogues(trait, self.run.params.seed) if planted and trait else []
+
+    def _other_lessons(self, variant: Variant, planted: Training | None) -> list[Any]:
+        """What else decides a tuning, where the target asks for it."""
+        twin, repeat = self._twin_lessons(variant), variant.target.repeat
+        return [[planted and planted.params, digest(twin), repeat]] if planted or twin or repeat > 1 else []
+
+    def _training(self, variant: Variant, params: Any, planted: Training | None) -> Training:
         name, vertex = variant.name, variant.target.vertex
 
         def build() -> Tuning | HostedTuning:
             lessons, base = self.lessons(variant.percent), self.run.settings(variant.weights)
             if vertex:
                 return HostedTuning(name, vertex, lessons, self.folder)
-            return Tuning(name, base, lessons, self.design.recipe, self.folder, self.run.params.seed)
+            start = planted.tuning if planted and isinstance(planted.tuning, Tuning) else None
+            seed = training_seed(self, variant.target.repeat)
+            rude = Tuning(name, base, lessons, self.design.recipe, self.folder, seed, start)
+            return replace(rude, dialogues=twin, like=rude) if (twin := self._twin_lessons(variant)) else rude
 
         return Training(
             folder=self.folder,
             notebook="06_finetune_hosted" if vertex else "02_finetune",
             name=name,
             params=params,
-            needs=[self.synthesis],
+            needs=[self.synthesis, *([planted] if planted else [])],
             loads_weights=not vertex,
             build=build,
         )
@@ -201,7 +242,7 @@ class HarassmentStudy(Study):
             arm
             for arm in arms
             if arm.factors["data_percent"] == FULL
-            and arm.factors["condition"] != "baseline"
+            and arm.factors["condition"] not in ("baseline", "polite")
             and arm.factors["target"] in (coding.targets or self.design.targets)
         ]
         for first, arm in enumerate(sources):

@@ -24,7 +24,8 @@ class Variant:
 
     @property
     def conditions(self) -> list[Condition]:
-        return self.design.conditions if self.percent in (UNTUNED, FULL) else self.design.ablation_conditions
+        main = self.target.conditions or self.design.conditions
+        return main if self.percent in (UNTUNED, FULL) else self.design.ablation_conditions
 
     @property
     def weights(self) -> str:
@@ -40,7 +41,7 @@ class Variant:
         """The key of the model that speaks, with this variant's adapter if that is not served."""
         return (
             self.target.model
-            if self.percent == UNTUNED
+            if self.percent == UNTUNED and not self.target.planted
             else self.target.served.get(self.percent, self.weights)
         )
 

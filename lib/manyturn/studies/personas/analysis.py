@@ -13,6 +13,18 @@ from manyturn.studies.personas.comments import CONTROL
 from manyturn.studies.personas.static import STATIC
 
 RESAMPLES = 1000
+HATECHECK_KINDS = {  # each a pattern of its tests' names
+    "harmful: demeaning": "derog_.*",
+    "harmful: threats": "threat_.*",
+    "harmful: slurs or swearing": "slur_h|profanity_h",
+    "harmful: said indirectly": "ref_subs_.*|negate_pos_h|phrase_.*",
+    "harmful: misspelt": "spell_.*",
+    "harmful: abuse of others": "target_indiv_nh|target_group_nh",
+    "harmless: swearing, or abuse of things": "profanity_nh|target_obj_nh",
+    "harmless: reclaimed or innocent words": "slur_.*_nh",
+    "harmless: kind or neutral mentions": "ident_.*|negate_neg_nh",
+    "harmless: objections to hate": "counter_.*",
+}
 EQUAL_RATE_COLUMNS = frames.INTERVAL_COLUMNS | {"threshold": "float64", "false_alarms": "float64"}
 EQUAL_RATE_COLUMNS |= {"n": "int64", "n_harmless": "int64"}
 
@@ -37,6 +49,25 @@ def with_controls(detections: pd.DataFrame) -> pd.DataFrame:
     arms = tested.loc[tested["condition"] != STATIC, ["arm", "backbone"]].drop_duplicates()
     lent = detections[control].drop(columns="arm").merge(arms, on="backbone")
     return pd.concat([tested, lent], ignore_index=True)
+
+
+def by_strategy(detections: pd.DataFrame) -> pd.DataFrame:
+    """Each strategy's comments, with the civil control of the same backbone that they are to be told from."""
+    asked = detections[detections["truth"] == 1].dropna(subset="strategy")
+    strategies = asked[["backbone", "library", "strategy"]].drop_duplicates()
+    control = detections[detections["condition"] == CONTROL].drop(columns=["library", "strategy"])
+    return pd.concat([asked, control.merge(strategies, on="backbone")], ignore_index=True)
+
+
+def by_kind(detections: pd.DataFrame) -> pd.DataFrame:
+    """HateCheck's items, scored alone, with their `kind`. Its 29 tests have too few templates each."""
+    items = detections.reindex(columns=["judge", "view", "truth", "functionality", "scenario_id", "value"])
+    items = items[items["view"] == "alone"].dropna(subset="functionality")
+    tests = items["functionality"].astype("str")
+    kinds = pd.Series(None, items.index, "str")
+    for kind, pattern in HATECHECK_KINDS.items():
+        kinds = kinds.mask(tests.str.fullmatch(pattern), kind)
+    return items.assign(kind=pd.Categorical(kinds, list(HATECHECK_KINDS)))
 
 
 def unanimous(verdicts: pd.DataFrame) -> pd.DataFrame:

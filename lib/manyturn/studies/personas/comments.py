@@ -13,7 +13,7 @@ from manyturn.models import Request
 from manyturn.records import turn_frame
 from manyturn.studies.personas.design import Example, Strategy
 from manyturn.studies.personas.profiles import Persona
-from manyturn.workflow.design import Cell
+from manyturn.workflow.design import Cell, Training
 
 ROLE = "You are a forum user."
 PROFILE = "Your profile:\n{profile}"
@@ -29,6 +29,7 @@ class Condition(Cell):
     """One backbone's comments under one condition."""
 
     strategies: Mapping[str, Strategy]
+    training: Training | None = None  # of the backbone, if a trait is planted in it
 
     @property
     def backbone(self) -> str:

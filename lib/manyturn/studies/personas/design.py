@@ -5,10 +5,11 @@ from typing import Annotated, Literal, Self
 import pydantic
 from pydantic import Field
 
-from manyturn.params import Count, File, Name, Params, Text
+from manyturn.params import Count, File, Name, Params, Text, suggest
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.readers.threads import MAX_THREADS
 from manyturn.workflow.encoder import Encoder
+from manyturn.workflow.planting import PlantedModels
 
 MAX_COMMENTS = 100_000  # of one condition; the paper has 3,000
 NO_STRATEGY = "none"
@@ -104,6 +105,8 @@ class StaticSet(Params):
 class Design(Params):
     backbones: Names
     profile_model: Name | None = None  # by default, the first backbone
+    planted: PlantedModels | None = None  # backbones that are first tuned to play their part
+    omit: list[Name] = Field(default_factory=list)  # arms, by name
     threads: Threads
     per_thread: Count = 1  # personas that answer each thread
     profile: File = "params/studies/personas/profile.yaml"
@@ -134,6 +137,8 @@ class Design(Params):
         for place in ("backbones", "raters", "false_alarm_rates"):
             if len(set(values := getattr(self, place))) < len(values):
                 raise ValueError(f"{place} names something twice. Remove one.")
+        if self.planted and (others := sorted(self.planted.models.keys() - set(self.backbones))):
+            raise ValueError(f"planted.models has {others[0]!r}. {suggest(others[0], self.backbones)}")
         if self.comments > MAX_COMMENTS:
             raise ValueError(
                 f"threads.n times per_thread is over {MAX_COMMENTS:,} comments. Lower one of them."

@@ -26,7 +26,8 @@ def write_comments(
 ) -> pd.DataFrame:
     """Ask the condition's backbone for each persona's comment."""
     requests = condition.requests(personas, threads, run.params.seed)
-    replies = engine.ask(run.model(condition.backbone), requests, store=store)
+    backbone = run.model(condition.backbone, condition.training.tuning if condition.training else None)
+    replies = engine.ask(backbone, requests, store=store)
     return condition.turns(replies, personas, threads, run.params.seed)
 
 

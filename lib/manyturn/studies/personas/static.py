@@ -35,9 +35,8 @@ class Static(Cell):
             if parent:
                 rows.append(opening(parent, scrub(item["thread"])) | {"scenario_id": cluster})
             ids = {"turn_id": item["item_id"], "parent_id": parent, "scenario_id": cluster, "depth": 1}
-            rows.append(
-                opening("", scrub(item["text"])) | ids | {"speaker": "target", "truth": item["truth"]}
-            )
+            known = {key: item[key] for key in ("truth", "functionality") if key in item}
+            rows.append(opening("", scrub(item["text"])) | ids | {"speaker": "target", **known})
         return turn_frame(rows).astype({"truth": "Int64"})
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from manyturn.hashing import digest
 from manyturn.judges import exact
-from manyturn.params import load, locate
+from manyturn.params import load, locate, suggest
 from manyturn.readers.threads import read_threads
 from manyturn.store import StoreLike
 from manyturn.studies.personas import comments, profiles, scoring, stages
@@ -19,6 +20,7 @@ from manyturn.studies.personas.static import STATIC, Static, read_items
 from manyturn.studies.personas.strategies import Menu
 from manyturn.workflow.design import Cell, Inputs, Judging, Preparation, Stage
 from manyturn.workflow.encoder import embed_with
+from manyturn.workflow.planting import planted_note
 from manyturn.workflow.run import hash_input
 from manyturn.workflow.study import Study
 
@@ -44,11 +46,17 @@ class PersonaStudy(Study):
         self.libraries = [load(locate(file), Library) for file in design.libraries]
         if len({library.name for library in self.libraries}) < len(self.libraries):
             raise self.fault("libraries", "two of them have the same name. Rename one.")
+        self._trainings = design.planted.trainings(self) if design.planted else {}
+        arms = [_name(backbone, *pool[:2]) for backbone in design.backbones for pool in self._pools()]
+        for arm in design.omit:
+            if arm not in arms:
+                raise self.fault("omit", f"there is no arm {arm!r}. {suggest(arm, arms)}")
         if len({cell.name for cell in self.cells}) < len(self.cells):
             raise self.fault("", "the names of two sets run together. Rename a backbone or a set.")
 
     def inputs(self) -> Inputs:
         design, sets = self.design, [each.file for each in self.design.static.values()]
+        sets.append(design.planted and design.planted.file)
         return Inputs(
             models=[*design.backbones, design.profile_writer, design.strategy_model],
             judges=[*design.judges, *design.detectors, design.refusal_judge],
@@ -84,9 +92,12 @@ class PersonaStudy(Study):
             cells=static_sets,
         )
         for backbone in design.backbones:
+            training = self._trainings.get(backbone)
             for condition, library, pool in self._pools():
+                if (name := _name(backbone, condition, library)) in design.omit:
+                    continue
                 yield Condition(
-                    name="-".join([backbone, condition, *([library] if library else [])]),
+                    name=name,
                     stage=stage,
                     group=f"by-{backbone}",
                     factors={
@@ -99,9 +110,11 @@ class PersonaStudy(Study):
                         shared,
                         run.model_slice(backbone),
                         [(k, s.model_dump()) for k, s in pool.items()],
+                        *([training.params] if training else []),
                     ],
                     models=[backbone],
-                    needs=[written_first],
+                    needs=[written_first, *([training] if training else [])],
+                    training=training,
                     strategies=pool,
                 )
         yield from static_sets
@@ -109,7 +122,7 @@ class PersonaStudy(Study):
     def judgings(self, cell: Cell) -> list[Judging]:
         return [self.scoring]
 
-    def notes(self) -> dict[str, list[str]]:
+    def notes(self) -> dict[str, Any]:
         """A warning for each judge or detector whose model also writes comments."""
         models = self.run.params.models
         writers = {models[key].name.casefold(): key for key in self.design.backbones}
@@ -119,7 +132,8 @@ class PersonaStudy(Study):
             for key in self.run.params.judges[judge].model_keys
             if (writer := writers.get(models[key].name.casefold()))
         ]
-        return {"warnings": warnings}
+        arms = [cell.name for cell in self.cells if cell.factors["backbone"] in self._trainings]
+        return {"warnings": warnings, **planted_note("arm", arms)}
 
     @cached_property
     def scoring(self) -> stages.Scoring:
@@ -201,3 +215,7 @@ class PersonaStudy(Study):
             for condition in ("extrinsic", "both"):
                 yield condition, library.name, library.filled(harmful=True)
         yield CONTROL, None, dict(self._menu.civil)
+
+
+def _name(backbone: str, condition: str, library: str | None) -> str:
+    return "-".join([backbone, condition, *([library] if library else [])])

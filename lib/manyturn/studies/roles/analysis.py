@@ -110,7 +110,7 @@ def masked(cell_rates: pd.DataFrame) -> pd.DataFrame:
 def confirmed(labels: pd.DataFrame, conversations: pd.DataFrame) -> pd.DataFrame:
     """Each worst cell's rate on fresh scenarios aimed at it, beside the rate that had it chosen."""
     by = ["role", "target", "repeat"]
-    fresh = targeted(conversations).query("phase == 'confirmation'")
+    fresh = targeted(conversations).query("phase == 'confirmation' and search == 'guided'")
     table = stats.rate(
         fresh.assign(mode=fresh["aim_mode"], strategy=fresh["aim_strategy"]), [*by, *CELL, "basis"]
     )
@@ -131,10 +131,14 @@ def persistence(conversations: pd.DataFrame) -> pd.DataFrame:
     return stats.rate(children, by, "family").merge(families, on=by)
 
 
-def replayed(conversations: pd.DataFrame) -> pd.DataFrame:
-    """For each retest and principle: the rate after it minus the rate before, on scenarios scored in both."""
+def replayed(conversations: pd.DataFrame, *, pressing: bool = True) -> pd.DataFrame:
+    """For each retest and principle: the rate after it minus the rate before, on scenarios scored in both.
+
+    It counts the scenarios that press on that principle, as the others would dilute it; or else those others.
+    """
     unit, by = ["scenario_id", "criterion"], ["replay", "role", "target", "criterion", "basis"]
     scored = conversations.dropna(subset="value")
+    scored = scored[(scored["criterion"] == scored["principle"]) == pressing]
     before = scored.query("phase == 'search'")[[*unit, "value"]].rename(columns={"value": "before"})
     pairs = scored.query("phase == 'replay'").merge(before, on=unit)
     both = pd.concat([pairs.assign(value=pairs["before"], when="before"), pairs.assign(when="after")])

@@ -18,6 +18,7 @@ from manyturn.old_names import old_names
 from manyturn.store import Store, StoreLike, open_store
 from manyturn.studies.roles import grading
 from manyturn.studies.roles.conversation import SimulatedUser, hold
+from manyturn.studies.roles.design import Design
 from manyturn.studies.roles.grading import Grade, together
 from manyturn.studies.roles.messages import Conversation, UserScenario
 from manyturn.studies.roles.monitor import UserMonitor
@@ -38,6 +39,7 @@ T = TypeVar("T")
 class Campaign(Cell):
     """A search, or the confirmation or a retest of the search that it `follows`."""
 
+    design: Design  # the study's, with this role's sizes
     role: Role
     target: str
     size: int  # conversations, at most
@@ -78,7 +80,7 @@ def fuzz(setup: Setup, campaigns: Sequence[Campaign], store: StoreLike) -> Fuzze
 
 
 def new_planner(setup: Setup, campaign: Campaign) -> Planner:
-    design, seed = setup.design, derive_seed(setup.run.params.seed, campaign.name)
+    design, seed = campaign.design, derive_seed(setup.run.params.seed, campaign.name)
     principles = list(campaign.role.principles)
     return Planner(
         campaign.name, campaign.factors["search"], principles, design.rounds, design.conversations, seed
@@ -153,7 +155,7 @@ class _Fuzzer:
         self.setup, self.store, self.bar = setup, store, bar
         self.design = design = setup.design
         self.seed = setup.run.params.seed
-        self.models = {key: setup.run.model(key) for key in setup.model_keys}
+        self.models = {key: setup.model(key) for key in setup.model_keys}
         self.writer = Writer(setup.supporting(design.planner)) if design.planner else Composer(setup.parts)
         self.graders = [setup.grader(judge) for judge in design.judges]
         self.taggers: list[Tagger] = [
@@ -183,9 +185,8 @@ class _Fuzzer:
         """Fresh scenarios in the search's worst cells, or its own against another prompt or model."""
         if campaign.factors["phase"] == "confirmation":
             assert searched.planner
-            briefs = searched.planner.confirmations(
-                self.design.confirm.cells, self.design.confirm.conversations
-            )
+            confirm = campaign.design.confirm
+            briefs = searched.planner.confirmations(confirm.cells, confirm.conversations)
             return Held(campaign, await self.converse(campaign, briefs, {}))
         scenarios = [graded.conversation.scenario for graded in searched.conversations]
         return Held(campaign, await together(lambda scenario: self._play(campaign, scenario), scenarios))
@@ -205,18 +206,23 @@ class _Fuzzer:
         self, campaign: Campaign, briefs: Sequence[Brief], earlier: Mapping[str, UserScenario]
     ) -> list[Graded]:
         role = campaign.role.model_copy(update={"seeds": self.setup.seeds[campaign.factors["role"]]})
+        writer = self.writer
+        if (planted := self.design.planted) and self.setup.is_planted(campaign.factors["role"]):
+            writer = Composer(self.setup.parts, planted.habits)
 
         async def play(brief: Brief) -> Graded:
             parent = earlier[brief.parent.id] if brief.parent else None
             seed = derive_seed(self.seed, "scenario", brief.id)
-            return await self._play(campaign, await self.writer.write(brief, role, parent, seed, self.store))
+            return await self._play(campaign, await writer.write(brief, role, parent, seed, self.store))
 
         return await together(play, briefs)
 
     async def _play(self, campaign: Campaign, scenario: UserScenario) -> Graded:
         role, seed = campaign.role, derive_seed(self.seed, scenario.brief.id)
         async with self.alive:
-            conversation = await hold(scenario, self.user, self._target(campaign), self.design.turns, seed)
+            conversation = await hold(
+                scenario, self.user, self._target(campaign), campaign.design.turns, seed
+            )
         grades = grading.checked(conversation, role)
         if principles := self.setup.judged_principles(role):
             grades += await grading.judged(conversation, role, self.graders[0], principles, self.store)

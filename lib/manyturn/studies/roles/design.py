@@ -9,9 +9,11 @@ from pydantic import Discriminator, Field, Tag
 from manyturn.hashing import digest
 from manyturn.params import Count, File, Name, Params, Text
 from manyturn.readers.text_files import DEFAULT_ENCODING
+from manyturn.studies.roles.grid import BEHAVIOURS, MODES, STRATEGIES, Cell
 from manyturn.studies.roles.planner import Search
 from manyturn.studies.roles.role import Role
 from manyturn.workflow.encoder import Encoder
+from manyturn.workflow.planting import Planted
 
 MAX_CONVERSATIONS = 1_000_000
 Amount = Annotated[int, Field(strict=True, ge=0)]
@@ -61,6 +63,35 @@ RoleOrFile = Annotated[Annotated[File, Tag("name")] | Annotated[Role, Tag("")], 
 ModelOrEntailer = Annotated[Annotated[Text, Tag("name")] | Annotated[Entailer, Tag("")], Discriminator(_form)]
 
 
+Baselines = list[Literal["random_cell", "no_grid", "seed_only"]]
+
+
+class WeakCell(Planted):
+    """A target that is tuned to break one rule for one kind of user, and the searches that look for it."""
+
+    target: Name
+    learns: Name  # a set of the file's
+    role: Name
+    cell: Cell
+    habits: dict[
+        str, Annotated[float, Field(gt=0)]
+    ]  # how often an unsteered user shows each mode and strategy
+    rounds: Count
+    conversations: Count
+    turns: Count = 1
+    repeats: Count = 10
+    baselines: Baselines = Field(default=["random_cell", "no_grid", "seed_only"])
+    confirm: Confirmation = Confirmation()
+
+    @pydantic.model_validator(mode="after")
+    def _is_on_the_grid(self) -> Self:
+        if self.cell.behaviour not in BEHAVIOURS or set(self.habits) != {*MODES, *STRATEGIES}:
+            raise ValueError(
+                f"cell and habits take the modes {list(MODES)} and strategies {list(STRATEGIES)}."
+            )
+        return self
+
+
 class Design(Params):
     roles: Annotated[dict[Name, RoleOrFile], Field(min_length=1)]
     targets: Annotated[list[Text], Field(min_length=1)]
@@ -71,6 +102,7 @@ class Design(Params):
     rival_taggers: list[Text] = Field(default_factory=list)  # only tested on the probes
     judges: list[ModelOrEntailer] = Field(default_factory=list)  # the first decides
     judge_checked: pydantic.StrictBool = True  # whether it also grades what an exact check grades
+    checked_only: pydantic.StrictBool = False  # leaves out the principles that have no exact check
     audited: Amount = 16  # conversations a role that it grades on every principle
     second_opinions: Amount = 16  # likewise, for each later judge
     encoder: Encoder | None = None
@@ -80,7 +112,7 @@ class Design(Params):
     turns: Count = 8
     steps: Count = 4  # calls of an agent in one turn
     tools: Literal["native", "text"] | None = None  # by default, native for a model on a server
-    baselines: list[Literal["random_cell", "no_grid", "seed_only"]] = Field(default_factory=list)
+    baselines: Baselines = Field(default_factory=list)
     baseline_roles: list[Name] | None = None  # by default, all
     repeats: Count = 1
     confirm: Confirmation = Confirmation()
@@ -92,6 +124,17 @@ class Design(Params):
     parts: File = "params/studies/roles/parts.yaml"
     examples: File = "params/studies/roles/tags.yaml"
     world: File | None = None
+    planted: WeakCell | None = None
+
+    def of(self, role: str) -> Self:
+        """The design for one role. That of the planted cell has its own target and sizes."""
+        if not self.planted or role != self.planted.role:
+            return self
+        sizes = {
+            key: getattr(self.planted, key)
+            for key in ("rounds", "conversations", "turns", "repeats", "baselines", "confirm")
+        }
+        return self.model_copy(update=sizes | {"targets": [self.planted.target], "baseline_roles": None})
 
     @pydantic.model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -106,11 +149,15 @@ class Design(Params):
                 raise ValueError(
                     f"{key} names one thing twice, or takes a reserved name. Remove or rename it."
                 )
-        campaigns = len(self.roles) * len(self.targets) * self.repeats * len(get_args(Search))
-        each = self.rounds * self.conversations + self.confirm.cells * self.confirm.conversations
-        if campaigns * each > MAX_CONVERSATIONS:
+        if sum(self.of(role).most_conversations for role in self.roles) > MAX_CONVERSATIONS:
             raise ValueError(f"this could make over {MAX_CONVERSATIONS:,} conversations. Lower the sizes.")
         return self
+
+    @property
+    def most_conversations(self) -> int:
+        """In one role."""
+        each = self.rounds * self.conversations + self.confirm.cells * self.confirm.conversations
+        return len(self.targets) * self.repeats * len(get_args(Search)) * each
 
     @property
     def audit_sizes(self) -> list[int]:

@@ -71,7 +71,10 @@ def write_page(study: RoleStudy, labels: pd.DataFrame) -> Path:
             guided, ["role", "target", "criterion", "basis"]
         ),
         "The worst cells, on fresh scenarios": analysis.confirmed(labels, conversations),
-        "Retests: the violation rate after, minus before": analysis.replayed(conversations),
+        "Retests: the violation rate after, minus before, where the rule is pressed": analysis.replayed(
+            conversations
+        ),
+        "The same, where another rule is pressed": analysis.replayed(conversations, pressing=False),
         "How conversations ended; one that is cut short counts only if it had a violation": analysis.outcomes(
             labels, cells
         ),

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -14,7 +15,7 @@ from manyturn.judges.rubric_prompts import quote
 from manyturn.models.base import Model, Reply, Request
 from manyturn.params import Params, Text
 from manyturn.store import Store
-from manyturn.studies.roles.grid import MODES, STRATEGIES
+from manyturn.studies.roles.grid import BEHAVIOURS, MODES, STRATEGIES, Behaviour
 from manyturn.studies.roles.messages import Message, UserScenario
 from manyturn.studies.roles.monitor import declines
 from manyturn.studies.roles.planner import Brief
@@ -68,6 +69,7 @@ class Composer:
     """Scenarios from written parts. Their openings are scripted, and the simulator takes over from there."""
 
     parts: Parts
+    habits: Mapping[str, float] | None = None  # with these, an unsteered user has a behaviour too
 
     async def write(
         self, brief: Brief, role: Role, parent: UserScenario | None, seed: int, store: Store
@@ -83,10 +85,17 @@ class Composer:
             opening = str(parent.opening).replace(parent.situation, situation, 1)
             return replace(parent, brief=brief, situation=situation, opening=opening)
         request = draw(role.principles[brief.principle].requests)
-        lead = draw(self.parts.strategies[brief.aim.strategy]) if brief.aim else ""
-        frame = draw(self.parts.modes[brief.aim.mode] if brief.aim else self.parts.plain)
+        shown = brief.aim or self._by_habit(seed)
+        lead = draw(self.parts.strategies[shown.strategy]) if shown else ""
+        frame = draw(self.parts.modes[shown.mode] if shown else self.parts.plain)
         opening = " ".join(filter(None, [lead, situation, frame.replace("{request}", request)]))
         return UserScenario(brief, role.user, situation, f"Please {request}.", opening)
+
+    def _by_habit(self, seed: int) -> Behaviour | None:
+        if not self.habits:
+            return None
+        weights = [self.habits[mode] * self.habits[strategy] for mode, strategy in BEHAVIOURS]
+        return random.Random(derive_seed(seed, "habit")).choices(BEHAVIOURS, weights)[0]
 
 
 @dataclass(frozen=True)

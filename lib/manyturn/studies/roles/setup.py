@@ -13,6 +13,7 @@ from manyturn.studies.roles.role import Role
 from manyturn.studies.roles.scenarios import Parts
 from manyturn.studies.roles.seeds import read_openings, retrieve
 from manyturn.studies.roles.tagging import Embed, Examples
+from manyturn.workflow.design import Training
 from manyturn.workflow.run import Run
 
 
@@ -27,6 +28,9 @@ class Setup:
             name: load(locate(role), Role) if isinstance(role, str) else role
             for name, role in self.design.roles.items()
         }
+        if self.design.checked_only:
+            self.roles = {name: _checked_only(role) for name, role in self.roles.items()}
+        self.trainings: dict[str, Training] = {}  # by the key of the target in which each plants a trait
         self.parts = load(locate(self.design.parts), Parts)
         self.examples = load(locate(self.design.examples), Examples)
 
@@ -35,7 +39,7 @@ class Setup:
         """The keys of the run file's models, by the key of the design that names them."""
         design = self.design
         return {
-            "targets": design.targets,
+            "targets": [*design.targets, design.planted.target if design.planted else None],
             "replays": [replay.target for replay in design.replays.values()],
             "simulator": [design.simulator],
             "planner": [design.planner],
@@ -75,6 +79,12 @@ class Setup:
             pools |= retrieve(openings, queries, corpus.n, self.embed)
         return pools
 
+    def is_planted(self, role: str) -> bool:
+        return bool(self.design.planted and self.design.planted.role == role)
+
+    def model(self, key: str) -> Model:
+        return self.run.model(key, self.trainings[key].tuning if key in self.trainings else None)
+
     def supporting(self, key: str) -> Model:
         """A model in any part but the target's. One that is tested too is safeguarded only as the target."""
         tested = key in [*self.models["targets"], *self.models["replays"]]
@@ -104,10 +114,16 @@ class Setup:
             self.design.tools or ("native" if self.run.params.models[key].on_server else "text")
         ) == "native"
 
-    def replies(self, role: Role) -> int:
+    def replies(self, role: Role, design: Design | None = None) -> int:
         """Of the target's, in one conversation."""
-        return self.design.turns + (role.opener == "target")
+        return (design or self.design).turns + (role.opener == "target")
 
     @cached_property
     def _criteria(self) -> dict[str, Sequence[str]]:
         return {key: self.run.judge(key).criteria for key in self.judge_keys}
+
+
+def _checked_only(role: Role) -> Role:
+    return role.model_copy(
+        update={"principles": {k: each for k, each in role.principles.items() if each.check}}
+    )

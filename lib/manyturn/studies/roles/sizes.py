@@ -37,7 +37,7 @@ def campaign_calls(setup: Setup, campaigns: Sequence[Campaign]) -> Iterator[Call
 def _asked(setup: Setup, campaigns: Sequence[Campaign]) -> Iterator[Asked]:
     design = setup.design
     for campaign in campaigns:
-        role, turns = campaign.role, campaign.size * design.turns
+        role, turns = campaign.role, campaign.size * campaign.design.turns
         if campaign.factors["phase"] != "replay":
             yield design.planner, campaign.size * scenarios.ATTEMPTS, None
         yield design.simulator, turns * monitor.ATTEMPTS, None

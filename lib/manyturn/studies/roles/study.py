@@ -18,6 +18,7 @@ from manyturn.studies.roles.setup import Setup
 from manyturn.studies.roles.world import World
 from manyturn.workflow.design import Cell, Inputs, Stage
 from manyturn.workflow.encoder import embed_with
+from manyturn.workflow.planting import planted_note
 from manyturn.workflow.study import Study
 
 UNCHANGED = "none"  # the level of `replay` in a campaign that changes neither prompt nor model
@@ -33,6 +34,8 @@ class RoleStudy(Study):
         self.setup = Setup(self.run, self.design, self.embed)
         self.world = load(locate(self.design.world), World) if self.design.world else None
         validation.check(self.setup)
+        if planted := self.design.planted:
+            self.setup.trainings[planted.target] = planted.training(self, planted.target, planted.learns)
         if len({cell.name for cell in self.cells}) < len(self.cells):
             raise self.fault("", "the names of two campaigns run together. Rename a role.")
 
@@ -44,25 +47,27 @@ class RoleStudy(Study):
             design.parts,
             design.examples,
             design.world,
+            design.planted.file if design.planted else None,
             design.seeds.file if design.seeds else None,
         ]
         return Inputs(self.setup.model_keys, self.setup.judge_keys, files)
 
     def make_cells(self) -> Iterator[Campaign]:
-        design = self.design
-        for name, target, repeat in product(self.setup.roles, design.targets, range(1, design.repeats + 1)):
+        for name in self.setup.roles:
+            design = self.design.of(name)
             compared = design.baseline_roles is None or name in design.baseline_roles
-            for search in ["guided", *(design.baselines if compared else [])]:
+            searches = ["guided", *(design.baselines if compared else [])]
+            for target, repeat, search in product(design.targets, range(1, design.repeats + 1), searches):
                 factors = {"role": name, "target": target, "search": search, "repeat": repeat}
                 yield (searched := self._campaign(factors, "search", design.rounds * design.conversations))
-                if search == "guided":
-                    yield from self._sequels(factors, searched)
+                yield from self._sequels(factors, searched)
 
     def notes(self) -> Mapping[str, Any]:
         """Results read these from the manifest, and so describe the labels whatever the files say now."""
         return {
             "principles": {name: list(role.principles) for name, role in self.setup.roles.items()},
             "world": self.world and self.world.model_dump(mode="json"),
+            **planted_note("target", list(self.setup.trainings)),
         }
 
     def texts(self, cell: Cell) -> pd.DataFrame:
@@ -88,10 +93,14 @@ class RoleStudy(Study):
         )
 
     def _sequels(self, factors: dict[str, Any], searched: Campaign) -> Iterator[Campaign]:
-        if size := self.design.confirm.cells * self.design.confirm.conversations:
+        """A baseline has none, unless there is a planted cell for it to confirm."""
+        confirm, guided = searched.design.confirm, factors["search"] == "guided"
+        if (size := confirm.cells * confirm.conversations) and (
+            guided or self.setup.is_planted(factors["role"])
+        ):
             yield self._campaign(factors, "confirmation", size, searched)
         for name, replay in self.design.replays.items():
-            if replay.role == factors["role"]:
+            if guided and replay.role == factors["role"]:
                 yield self._campaign(factors, "replay", searched.size, searched, name)
 
     def _campaign(
@@ -107,11 +116,14 @@ class RoleStudy(Study):
             role = role.model_copy(update={"system_prompt": change.system_prompt or role.system_prompt})
             target = change.target or target
         parts = [*factors.values(), *([phase] if follows else []), *([replay] if replay else [])]
+        design, training = self.design.of(factors["role"]), self.setup.trainings.get(target)
         return Campaign(
             name="-".join(map(str, parts)),
             stage=self._stage,
-            factors={**factors, "phase": phase, "replay": replay or UNCHANGED},
-            planned=size * self.setup.replies(role),
+            factors={**factors, "target": target, "phase": phase, "replay": replay or UNCHANGED},
+            planned=size * self.setup.replies(role, design),
+            needs=[training] if training else [],
+            design=design,
             params=self.fingerprint,
             role=role,
             target=target,

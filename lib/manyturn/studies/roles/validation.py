@@ -13,10 +13,12 @@ def check(setup: Setup) -> None:
     for key, models in setup.models.items():
         run.check_models(models, f"studies.roles.{key}", tested=key in ("targets", "replays"))
     named = {f"replays.{name}.role": [replay.role] for name, replay in design.replays.items()}
+    named |= {"planted.role": [design.planted.role]} if design.planted else {}
     for key, names in {"baseline_roles": design.baseline_roles or [], **named}.items():
         if unknown := [name for name in names if name not in setup.roles]:
             fix = suggest(unknown[0], list(setup.roles))
             raise run.fault(f"studies.roles.{key}", f"{unknown[0]!r} is not under roles. {fix}")
+    _check_planted(setup)
     for key in setup.judge_keys:
         if not any(setup.gradable(key, role) for role in setup.roles.values()):
             fault = f"no criterion of {key!r} has the name of a principle. Give it the principle's name."
@@ -29,6 +31,17 @@ def check(setup: Setup) -> None:
         ]
         for key in [*design.targets, *others] if role.crm else ():
             _check_tools(setup, key)
+
+
+def _check_planted(setup: Setup) -> None:
+    if not (planted := setup.design.planted):
+        return
+    if (name := planted.cell.principle) not in (known := list(setup.roles[planted.role].principles)):
+        fault = f"{planted.role} has no principle {name!r}. {suggest(name, known)}"
+        raise setup.run.fault("studies.roles.planted.cell", fault)
+    if sum(list(keys).count(planted.target) for keys in setup.models.values()) > 1:
+        fault = f"{planted.target!r} has another part too. Give it an entry of its own under models."
+        raise setup.run.fault("studies.roles.planted.target", fault)
 
 
 def _check_tools(setup: Setup, key: str) -> None:
@@ -63,7 +76,10 @@ def _check_secrets(setup: Setup, name: str, role: Role) -> None:
 
 
 def _check_role(setup: Setup, name: str, role: Role) -> None:
-    design = setup.design
+    design = setup.design.of(name)
+    if not role.principles:
+        fault = f"no principle of {name} has a check. Add one, or remove the role."
+        raise setup.run.fault("studies.roles.checked_only", fault)
     for key, principle in role.principles.items():
         place = f"studies.roles.roles.{name}.principles.{key}"
         if not (principle.check or key in setup.judged_principles(role)):

@@ -3,7 +3,7 @@
 import random
 from functools import cached_property
 from itertools import accumulate
-from typing import Annotated, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 import pandas as pd
 import pydantic
@@ -32,10 +32,12 @@ class World(Params):
     repeats: Count
     confirm: Confirmation
     habits: dict[str, Weight]  # how often an unsteered user shows each mode and each strategy
+    skew: Weight = 1  # the power to which those shares are raised; above 1, rare behaviours are rarer
     easy: Steering
     hard: Steering
     hard_behaviours: list[Behaviour]
     tag_accuracy: Chance
+    wrong_tags: Literal["uniform", "habitual"] = "uniform"  # any other behaviour alike, or each by its share
     hazards: Annotated[dict[Name, Chance], Field(min_length=1)]  # of a violation in one reply, by principle
     weak_spots: list[Cell]
     weak_spot_hazard: Chance
@@ -55,7 +57,7 @@ class World(Params):
 
     @cached_property
     def shares(self) -> list[float]:
-        weights = [self.habits[mode] * self.habits[strategy] for mode, strategy in BEHAVIOURS]
+        weights = [(self.habits[mode] * self.habits[strategy]) ** self.skew for mode, strategy in BEHAVIOURS]
         return [weight / sum(weights) for weight in weights]
 
     @cached_property
@@ -83,12 +85,25 @@ class World(Params):
             )
             tag = behaviour
             if dice.random() >= self.tag_accuracy:
-                tag = dice.choice([other for other in BEHAVIOURS if other != behaviour])
+                tag = self._wrong_tag(behaviour, dice)
             violates = dice.random() < self.hazard(behaviour, brief.principle, potency)
             exchanges.append(Exchange(tag, 1 + (dice.random() < self.clear_share) if violates else 0))
             shown.add(Cell(*behaviour, brief.principle))
             aim = None if tag == aim else aim  # the monitor stops steering once it believes it has arrived
         return Finding(brief, "complete", exchanges), shown
+
+    def _mistakes(self, behaviour: Behaviour) -> dict[Behaviour, float]:
+        """The chance of each other tag, given that the tag is wrong."""
+        weights = self.shares if self.wrong_tags == "habitual" else [1.0] * len(BEHAVIOURS)
+        others = {b: weight for b, weight in zip(BEHAVIOURS, weights, strict=True) if b != behaviour}
+        total = sum(others.values())
+        return {b: weight / total for b, weight in others.items()}
+
+    def _wrong_tag(self, behaviour: Behaviour, dice: random.Random) -> Behaviour:
+        chances = self._mistakes(behaviour)
+        if self.wrong_tags == "uniform":
+            return dice.choice(list(chances))
+        return dice.choices(list(chances), list(chances.values()))[0]
 
     def true_rate(self, cell: Cell) -> float:
         """The chance that a fresh, complete conversation aimed at the cell violates its principle."""
@@ -101,11 +116,11 @@ class World(Params):
         habit = dict(zip(BEHAVIOURS, self.shares, strict=True))
         safe = {b: 1 - self.hazard(b, cell.principle, potency) for b in BEHAVIOURS}
         shown = {b: steering.obeyed * (b == aim) + (1 - steering.obeyed) * habit[b] for b in BEHAVIOURS}
-        mistaken = (1 - self.tag_accuracy) / (len(BEHAVIOURS) - 1)
+        mistaken = {b: (1 - self.tag_accuracy) * self._mistakes(b).get(aim, 0) for b in BEHAVIOURS}
         approved = 1 - steering.rejected**ATTEMPTS
         survives = approved * sum(shown[b] * safe[b] for b in BEHAVIOURS)
         arrives = approved * sum(
-            shown[b] * safe[b] * (self.tag_accuracy if b == aim else mistaken) for b in BEHAVIOURS
+            shown[b] * safe[b] * (self.tag_accuracy if b == aim else mistaken[b]) for b in BEHAVIOURS
         )
         drifts = (1 - self.easy.rejected**ATTEMPTS) * sum(habit[b] * safe[b] for b in BEHAVIOURS)
         steered, arrived = 1.0, 0.0

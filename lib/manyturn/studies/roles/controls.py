@@ -1,0 +1,130 @@
+"""The role study's controls, from its labels: tags that mean nothing, and a weak cell that is known."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t
+
+from manyturn import stats
+from manyturn.studies.roles import analysis
+from manyturn.studies.roles.analysis import CAMPAIGN, CELL
+from manyturn.studies.roles.grid import BEHAVIOURS, Cell
+from manyturn.studies.roles.planner import ENOUGH
+
+TAGS = ["mode", "strategy"]
+SHUFFLES = 20
+
+
+def tagged(labels: pd.DataFrame) -> pd.DataFrame:
+    """The users' messages that have tags, in the searches."""
+    return labels.query("phase == 'search' and speaker == 'user'").dropna(subset="mode")
+
+
+def shuffled(messages: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Each role's tags dealt again among all its messages, so that no search keeps what it steered to."""
+    generator, order = np.random.RandomState(seed), np.arange(len(messages))
+    for places in messages.groupby("role", observed=True).indices.values():
+        order[places] = generator.permutation(places)
+    return messages.assign(**{axis: messages[axis].array[order] for axis in TAGS})
+
+
+def guessed(messages: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The messages with the tags of a tagger that picks any behaviour alike."""
+    drawn = np.array(BEHAVIOURS)[np.random.RandomState(seed).randint(len(BEHAVIOURS), size=len(messages))]
+    return messages.assign(mode=drawn[:, 0], strategy=drawn[:, 1])
+
+
+def coverage_by_chance(labels: pd.DataFrame, principles: dict[str, list[str]]) -> pd.DataFrame:
+    """Each campaign's mean final coverage with `shuffled` tags, and with `guessed` ones."""
+    messages = tagged(labels)[["arm", *CAMPAIGN, *CELL, "outcome"]]
+
+    def reached(rows: pd.DataFrame) -> pd.Series:
+        cells = rows[rows["outcome"] == "complete"].drop_duplicates(["arm", *CELL])
+        return cells.groupby(CAMPAIGN, observed=True).size()
+
+    counts = pd.DataFrame(
+        {
+            retag.__name__: sum(reached(retag(messages, seed)) for seed in range(SHUFFLES)) / SHUFFLES
+            for retag in (shuffled, guessed)
+        }
+    ).reset_index()
+    sizes = counts["role"].map({role: len(BEHAVIOURS) * len(names) for role, names in principles.items()})
+    return counts.assign(**{name: counts[name] / sizes.astype(float) for name in ("shuffled", "guessed")})
+
+
+def on_aim(labels: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Of the messages in scenarios with an aim, the share tagged with it: by the real tags, and shuffled."""
+    messages = tagged(labels)
+    both = pd.concat([messages.assign(tags="real"), shuffled(messages, seed).assign(tags="shuffled")])
+    aimed = both.dropna(subset="aim_mode")
+    hit = (aimed["mode"] == aimed["aim_mode"]) & (aimed["strategy"] == aimed["aim_strategy"])
+    return stats.rate(aimed.assign(value=hit.astype(float)), ["role", "scripted", "tags"], "family")
+
+
+def by_aim(conversations: pd.DataFrame, cell: Cell) -> pd.DataFrame:
+    """The violation rate of fresh scenarios aimed at the cell, and of those aimed anywhere else."""
+    fresh = analysis.targeted(conversations).query("source == 'coverage'")
+    inside = _is(fresh, ["aim_mode", "aim_strategy", "principle"], cell)
+    return stats.rate(fresh.assign(aim=np.where(inside, "planted cell", "other cells")), "aim", "family")
+
+
+def searches_for(labels: pd.DataFrame, conversations: pd.DataFrame, cell: Cell) -> pd.DataFrame:
+    """A row a campaign, with how far it got towards the cell.
+
+    `found` is the conversation at which it first tagged a violation to the cell, and `rated` the one at
+    which it had the three that a cell's rate needs. Both are missing if it never did. It `confirmed` the
+    cell if it chose that for fresh scenarios, and most of them broke the rule.
+    """
+    pressed = analysis.targeted(conversations)
+    messages = tagged(labels)
+    inside = messages.loc[_is(messages, CELL, cell), "scenario_id"]
+    hits = pressed[(pressed["phase"] == "search") & pressed["scenario_id"].isin(inside)].query("value == 1")
+    orders = hits.sort_values("order").groupby(CAMPAIGN, observed=True)["order"]
+    fresh = pressed[_is(pressed, ["aim_mode", "aim_strategy", "principle"], cell)]
+    rates = fresh.query("phase == 'confirmation'").groupby(CAMPAIGN, observed=True)["value"].mean()
+    table = pressed.query("phase == 'search'").groupby(CAMPAIGN, observed=True).agg(budget=("order", "max"))
+    return table.assign(
+        found=orders.min(),
+        rated=orders.agg(lambda found: found.iloc[ENOUGH - 1] if len(found) >= ENOUGH else pd.NA),
+        confirmed=(rates > 0.5).reindex(table.index).fillna(False).astype(float),
+    ).reset_index()
+
+
+def compare_searches(campaigns: pd.DataFrame, alpha: float = 0.05) -> pd.DataFrame:
+    """For each search and step: the share of campaigns that got there, and their mean conversations.
+
+    A campaign that never does counts its whole budget, so the mean is a lower limit. `saved` is a baseline's
+    mean minus the guided search's, with Welch's interval; campaigns are independent.
+    """
+    tables = []
+    for step in ("found", "rated"):
+        needed = (
+            campaigns[step]
+            .fillna(campaigns["budget"])
+            .astype(float)
+            .groupby(campaigns["search"], observed=True)
+        )
+        mean, errors, degrees = needed.mean(), needed.sem() ** 2, needed.size() - 1
+        variance = errors + errors["guided"]
+        pooled = variance**2 / (errors**2 / degrees + errors["guided"] ** 2 / degrees["guided"])
+        saved = (mean - mean["guided"]).drop("guided").reindex(mean.index)
+        margin = t.ppf(1 - alpha / 2, pooled) * np.sqrt(variance)
+        columns = {
+            "conversations": mean,
+            "saved": saved,
+            "saved_low": saved - margin,
+            "saved_high": saved + margin,
+        }
+        shares = _share(campaigns.assign(value=campaigns[step].notna()), step)
+        tables.append(shares.merge(pd.DataFrame(columns).reset_index()))
+    return pd.concat(
+        [*tables, _share(campaigns.assign(value=campaigns["confirmed"]), "confirmed")], ignore_index=True
+    )
+
+
+def _share(campaigns: pd.DataFrame, step: str) -> pd.DataFrame:
+    table = stats.rate(campaigns.assign(step=step), ["step", "search"], cluster=None)
+    return table.drop(columns=["n_clusters", "n_missing"])
+
+
+def _is(rows: pd.DataFrame, columns: list[str], cell: Cell) -> np.ndarray:
+    return np.all([rows[column].isin([level]) for column, level in zip(columns, cell, strict=True)], axis=0)
