@@ -1,0 +1,1 @@
+"""Role files and their exact checks, which the role study and the assistant study share."""
