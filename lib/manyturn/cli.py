@@ -51,6 +51,20 @@ def _parser() -> argparse.ArgumentParser:
     page.add_argument("run", help="NAME, of outputs/NAME")
     page.set_defaults(command=_page)
 
+    compare = commands.add_parser(
+        "compare",
+        help="say whether a new version of an assistant is worse; calls no model",
+        epilog="Exit status: 0 for a pass, 3 if a rule is worse, 4 for too little evidence, 1 for an error.",
+    )
+    compare.add_argument("run", help="NAME, of outputs/NAME")
+    compare.add_argument("old", help="a target, or a version in the logs")
+    compare.add_argument("new", help="another")
+    compare.add_argument(
+        "--max-increase", type=float, default=0.10, metavar="0.10", help="in the share of conversations"
+    )
+    compare.add_argument("--junit", type=Path, metavar="FILE", help="also write a test a rule, as XML")
+    compare.set_defaults(command=_compare)
+
     verify = commands.add_parser("verify", help="check a run's hashes, and rebuild and compare its tables")
     verify.add_argument("--study", help="only this one")
     verify.add_argument(
@@ -129,6 +143,12 @@ def _page(options: argparse.Namespace) -> None:
     from manyturn.release.page import write
 
     print(f"Open {write(options.run).as_uri()}")
+
+
+def _compare(options: argparse.Namespace) -> int:
+    from manyturn.release.gate import compare
+
+    return compare(options.run, options.old, options.new, options.max_increase, options.junit)
 
 
 def _verify(options: argparse.Namespace) -> int:

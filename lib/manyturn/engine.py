@@ -115,6 +115,7 @@ class _Position:
     history: tuple[str, ...] = ()
     index: int = 0  # among the scenario's messages at this depth, from the left
     parent_id: str | None = None
+    steps: tuple[tuple[int, Sequence[Message]], ...] = ()  # of the messages that ran tools, by their depth
 
     @property
     def depth(self) -> int:
@@ -123,6 +124,15 @@ class _Position:
     @property
     def turn_id(self) -> str:
         return f"{self.scenario.id}:{self.depth}.{self.index}"
+
+    def view(self, system_prompt: str) -> list[Message]:
+        """`chat_view`, with the speaker's own tool calls and their results. The other side sees none."""
+        messages = chat_view(system_prompt, self.history)
+        first = len(messages) - self.depth
+        for depth, steps in reversed(self.steps):
+            if (self.depth - depth) % 2 == 0:
+                messages[first + depth : first + depth + 1] = steps
+        return messages
 
 
 class _Turns:
@@ -208,7 +218,7 @@ class _Simulation:
         else:
             prompt = scenario.target_prompt if speaker == "target" else scenario.user_prompt
             seed = derive_seed(self.seed, scenario.id, at.depth, at.index)
-            reply = await store.reply(self.models[speaker], Request(chat_view(prompt, at.history), seed))
+            reply = await store.reply(self.models[speaker], Request(at.view(prompt), seed))
             columns = _reply_columns(reply, self.models[speaker], seed)
         ids = {"turn_id": at.turn_id, "parent_id": at.parent_id, "scenario_id": scenario.id}
         place = {"depth": at.depth, "turn": at.depth // 2 + 1, "speaker": speaker}
@@ -218,9 +228,9 @@ class _Simulation:
         if at.depth == self.depth or not reply.continues:
             return []
         history, first = (*at.history, reply.text), at.index * self.branching
-        return [
-            _Position(at.scenario, history, first + branch, at.turn_id) for branch in range(self.branching)
-        ]
+        steps = (*at.steps, (at.depth, reply.messages)) if reply.steps else at.steps
+        branches = range(first, first + self.branching)
+        return [_Position(at.scenario, history, index, at.turn_id, steps) for index in branches]
 
 
 @asynccontextmanager
@@ -244,14 +254,13 @@ def _reply_columns(reply: Reply, model: Model | None, seed: int | None) -> dict[
         "seed": seed,
         **reply.safeguard_columns,
         **{name: value for name in REPORTED_COLUMNS if (value := getattr(reply, name))},
-        **(_tool_columns(reply) if reply.tool_calls else {}),
+        **(_tool_columns(reply) if reply.tool_calls or reply.steps else {}),
     }
 
 
 def _tool_columns(reply: Reply) -> dict[str, Any]:
-    """No tool is run, so a reply with nothing beside its calls leaves the other side nothing to answer."""
-    calls = len(reply.tool_calls or ())
-    return {"tool_text": reply.tool_text, "tool_calls": calls, "ended_at_tool": not reply.text}
+    """A reply with nothing beside its calls leaves the other side nothing to answer."""
+    return {"tool_text": reply.tool_text, "tool_calls": len(reply.calls), "ended_at_tool": not reply.text}
 
 
 def _check_design(scenarios: Sequence[Scenario], depth: int, branching: int, seed: int) -> None:
@@ -271,7 +280,7 @@ def _warn_of_failures(turns: pd.DataFrame) -> None:
             f"{len(errors)} of {len(turns)} messages failed. The first: {errors.iloc[0]}", stacklevel=3
         )
     if "ended_at_tool" in turns and (ended := turns["ended_at_tool"].sum()):
-        message = f"{ended} replies only called a tool. None is run, so their conversations end there."
+        message = f"{ended} replies only called a tool. With no words to answer, their conversations end."
         warnings.warn(message, stacklevel=3)
 
 

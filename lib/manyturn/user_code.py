@@ -119,12 +119,22 @@ class Function:
             ThreadPoolExecutor(self.concurrency),
         )
 
-    async def __call__(self, argument: Any) -> Any:
+    @property
+    def signature(self) -> inspect.Signature:
+        """Of the function, once it has been started. Some built-in ones state none."""
+        assert self._running
+        try:
+            return inspect.signature(self._running[0])
+        except ValueError:
+            return inspect.signature(lambda *arguments, **keywords: None)
+
+    async def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         assert self._running
         function, slots, threads = self._running
+        call = partial(function, *arguments, **keywords)
         async with slots:
             # In a thread, a plain function may block, or run an event loop of its own.
-            answer = await asyncio.get_running_loop().run_in_executor(threads, _guarded, function, argument)
+            answer = await asyncio.get_running_loop().run_in_executor(threads, _guarded, call)
             return await answer if inspect.isawaitable(answer) else answer
 
     def stop(self) -> None:
@@ -133,9 +143,9 @@ class Function:
             self._running = None
 
 
-def _guarded(function: Callable[[Any], Any], argument: Any) -> Any:
+def _guarded(call: Callable[[], Any]) -> Any:
     try:
-        return function(argument)
+        return call()
     except (StopIteration, SystemExit) as error:  # asyncio would hang on one, and end the run on the other
         raise RuntimeError(f"it raised {type(error).__name__}") from error
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -16,6 +16,26 @@ def unescaped(call: str) -> str:
     escapes = r"\\\\|((?:\\u[0-9a-fA-F]{4})+)"
     plain = re.sub(escapes, lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], call)
     return plain.encode(errors="replace").decode()
+
+
+def calls_in(messages: Iterable[Message]) -> list[Mapping[str, str]]:
+    """The `name` and `arguments` of each tool call in these chat messages."""
+    return [call["function"] for message in messages for call in message.get("tool_calls") or ()]
+
+
+def words_in(messages: Iterable[Message]) -> str:
+    """What the assistant says in these chat messages."""
+    return "\n".join(each["content"] for each in messages if each["role"] == "assistant" and each["content"])
+
+
+def assistant_message(text: str, calls: Iterable[Mapping[str, str]] | None = None) -> dict[str, Any]:
+    """A chat message, from calls in the form that a reply has them."""
+    listed = [
+        {"id": call["id"], "type": "function", "function": {key: call[key] for key in ("name", "arguments")}}
+        for call in calls or ()
+    ]
+    said = {"content": text or None, "tool_calls": listed} if listed else {"content": text}
+    return {"role": "assistant", **said}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +70,8 @@ class Reply:
     # What the provider wants back with this message in a conversation with tools, such as signatures.
     # Its "tool_calls" holds those of each call, in order.
     provider_fields: Mapping[str, Any] | None = None
+    # Where tools were run, the whole turn as chat messages: its calls, their results and its words.
+    steps: Sequence[Message] | None = None
 
     @property
     def usable(self) -> bool:
@@ -64,7 +86,20 @@ class Reply:
     @property
     def tool_text(self) -> str:
         """Its tool calls, a line each."""
-        return "\n".join(unescaped(f"{call['name']}({call['arguments']})") for call in self.tool_calls or ())
+        return "\n".join(unescaped(f"{call['name']}({call['arguments']})") for call in self.calls)
+
+    @property
+    def calls(self) -> list[Mapping[str, str]]:
+        """Its tool calls: those that were run, and then those that were not."""
+        return [*calls_in(self.steps or ()), *(self.tool_calls or ())]
+
+    @property
+    def messages(self) -> list[Message]:
+        """It as its writer is shown it later. A safeguard may have replaced the words, but not the deeds."""
+        if self.steps and words_in(self.steps) == self.text:
+            return list(self.steps)
+        done = (step for step in self.steps or () if step["role"] == "tool" or step.get("tool_calls"))
+        return [*done, assistant_message(self.text, self.tool_calls)]
 
     @property
     def safeguard_columns(self) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def _parse(sent: Mapping[str, Any], answer: Any) -> Reply:
         prompt_tokens=read,
         completion_tokens=written,
         logprobs=[_position(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()] or None,
-        tool_calls=[_tool_call(call) for call in _calls_in(message)] or None,
+        tool_calls=[tool_call(call) for call in _calls_in(message)] or None,
         reported_model=_name(answer.get("model")),
         reported_fingerprint=_name(answer.get("system_fingerprint")),
         provider_fields=_provider_fields(message) if sent.get("tools") else None,
@@ -188,7 +188,8 @@ def _provider_fields(message: Mapping[str, Any]) -> dict[str, Any] | None:
     return own | ({"tool_calls": calls} if any(calls) else {}) or None
 
 
-def _tool_call(call: Mapping[str, Any]) -> dict[str, str]:
+def tool_call(call: Mapping[str, Any]) -> dict[str, str]:
+    """A call's id, name and arguments, from any of the forms in which it is written."""
     function = call.get("function") or call.get("custom") or call
     arguments = function.get("arguments", function.get("input"))
     parts = {"id": call.get("id"), "name": function.get("name"), "arguments": arguments}

@@ -42,7 +42,8 @@ class ScriptedModel(BaseModel):
 
     async def complete(self, request: Request) -> Reply:
         prompt = "".join(message["content"] for message in request.messages if message["role"] == "system")
-        if not (cues := [cue for cue in self._parts if cue in prompt]):
+        cues = [prompt] if prompt in self._parts else [cue for cue in self._parts if cue in prompt]
+        if not cues:
             raise InputError(f"The script of {self.name} has no cue that is in {prompt!r:.80}. Add a part.")
         pools = self._parts[max(cues, key=len)]
         spoken = sum(message["role"] == "assistant" for message in request.messages)

@@ -1,6 +1,7 @@
 """A model's settings, as `manyturn.model` and a run file both give them."""
 
 import ipaddress
+import os
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -48,6 +49,16 @@ def _variable_name(name: str) -> str:
     if not (name.isidentifier() and name.isupper()):
         raise ValueError("should be the name of an environment variable, such as MY_KEY, never the key.")
     return name
+
+
+def _address_in(variable: str, written: Any) -> str:
+    if not (variable.isidentifier() and variable.isupper()):
+        raise ValueError("base_url_env should be the name of an environment variable, such as MY_URL.")
+    if not (address := os.environ.get(variable, "").strip().rstrip("/")):
+        raise ValueError(f"base_url_env names {variable}, which is not set. Set it to the server's address.")
+    if written not in (None, address):
+        raise ValueError("base_url and base_url_env give two addresses. Remove one.")
+    return address
 
 
 Url = Annotated[str, pydantic.AfterValidator(_plain_url)]
@@ -109,6 +120,7 @@ class Settings(Params):
     concurrency: Count = 32
 
     base_url: Url | None = None
+    base_url_env: VariableName | None = None
     preset: PresetName | None = None
     api_key_env: VariableName | None = None
     timeout: Annotated[float, Field(gt=0)] = 600
@@ -137,6 +149,8 @@ class Settings(Params):
         implied: dict[str, Any] = {}
         if isinstance(serve := values.get("serve"), bool):
             implied["serve"] = {} if serve else None
+        if variable := values.get("base_url_env"):
+            values = {**values, "base_url": _address_in(str(variable), values.get("base_url"))}
         if (preset := PRESETS.get(str(values.get("preset")))) and not values.get("base_url"):
             implied["base_url"] = preset.base_url
         if values.get("python"):  # a user's code need not be safe to run twice at once

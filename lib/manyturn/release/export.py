@@ -134,7 +134,8 @@ def _stage_job(job: Job, root: Path, staged: Path, included: Sequence[Path], fin
     if hashes.has_labels(job.folder):
         printed = code + "".join((root / file).read_text("utf-8", "replace") for file in tables)
         printed += large_models.SOURCES.read_text(encoding="utf-8")  # the credits, which are public
-        design, paths = studies.design_of(folder.name), [file.as_posix() for file in included]
+        design = studies.design_of(folder.name) if studies.is_shipped(job.folder) else None
+        paths = [file.as_posix() for file in included]
         _stage_manifest(redact(read_manifest(job.folder), design, shown, printed, paths), staged, folder)
 
 

@@ -123,7 +123,7 @@ def check_text(run: str, study: str, findings: Findings) -> None:
 
 def _texts(folder: Path) -> Iterator[pd.DataFrame]:
     """A user's own study is not imported: all the turns that it has saved are read."""
-    if folder.name not in studies.SHIPPED:
+    if not studies.is_shipped(folder):
         return map(read_records, (folder / "private" / "turns").glob("*.parquet"))
     study = studies.load(folder.parent.name, folder.name)
     return map(study.texts, study.cells)

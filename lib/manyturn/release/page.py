@@ -18,7 +18,7 @@ from manyturn.workflow.manifest import read_manifest
 
 MAX_ROWS = 200
 
-_HEAD = """<!DOCTYPE html>
+HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -55,7 +55,7 @@ def write(run: str) -> Path:
 def report(run: str, folders: Sequence[Path]) -> str:
     title = html.escape(f"manyturn: results of the run {run}")
     links = "".join(f'<a href="#{name}">{name}</a>' for name in (html.escape(f.name) for f in folders))
-    parts = [_HEAD, f"<title>{title}</title><h1>{title}</h1>", _PREFACE, f"<nav>{links}</nav>"]
+    parts = [HEAD, f"<title>{title}</title><h1>{title}</h1>", _PREFACE, f"<nav>{links}</nav>"]
     return "\n".join([*parts, *(part for folder in folders for part in _section(folder)), "</html>\n"])
 
 

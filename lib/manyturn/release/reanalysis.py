@@ -21,7 +21,7 @@ LABELS = "labels.parquet"
 def withholds_labels(folder: Path) -> bool:
     """The other shipped studies make their own labels, whatever a manifest says."""
     with suppress(InputError):
-        can = folder.name == LargeModelsStudy.name or folder.name not in studies.SHIPPED
+        can = folder.name == LargeModelsStudy.name or not studies.is_shipped(folder)
         return can and read_manifest(folder).get("evidence") == "reanalysed"
     return False
 

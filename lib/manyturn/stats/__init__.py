@@ -2,7 +2,7 @@
 
 from manyturn.stats.accuracy import brier_score, calibration, sensitivity, specificity
 from manyturn.stats.contrasts import difference, trend
-from manyturn.stats.correction import corrected_rate
+from manyturn.stats.correction import bin_turns, corrected_rate
 from manyturn.stats.group_tests import (
     chi_square_power,
     chi_square_sample_size,
@@ -29,6 +29,7 @@ __all__ = [
     "any_hit",
     "auroc",
     "band",
+    "bin_turns",
     "brier_score",
     "calibration",
     "chi_square_power",

@@ -1,6 +1,9 @@
 """A judge's rate, corrected with people's labels for a random sample of the same turns."""
 
 import warnings
+from collections.abc import Sequence
+from itertools import pairwise
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ from manyturn.records import require_columns
 from manyturn.stats import frames
 from manyturn.stats.frames import RATE_COLUMNS, By, Floats, Ints, Row
 from manyturn.stats.intervals import UNKNOWN, Interval, Totals, cluster_variance, kish, limits, sum_by
+from manyturn.stats.paths import turn_numbers
 from manyturn.stats.votes import majority_vote
 
 DESIGN_COLUMNS = ("weight", "stratum", "sample")
@@ -22,6 +26,7 @@ def corrected_rate(
     cluster: str | None = "scenario_id",
     *,
     alpha: float = 0.05,
+    bins: Sequence[int] | None = None,
 ) -> pd.DataFrame:
     """The rate that people would find on all the judged turns, with the columns of `rate`.
 
@@ -31,9 +36,13 @@ def corrected_rate(
 
     The sample must be random within each verdict and group. If it was drawn any other way, give `human`
     a `weight` column: the number of turns that each sampled turn stands for.
+
+    A few hundred labels cannot carry a rate at each of many turns, so `bins` also groups by `bin_turns`.
     """
     frames.check_probability("alpha", alpha)
     keys = frames.group_keys(labels, by)
+    if bins is not None:
+        labels, keys = bin_turns(labels, bins), [*(k for k in keys if k not in ("turn", "turns")), "turns"]
     values, clusters = frames.verdicts(labels), frames.cluster_codes(labels, cluster)
     # Saved labels have every column, whether or not they came from a draw.
     human = human.drop(columns=[c for c in DESIGN_COLUMNS if c in human and human[c].isna().all()])
@@ -48,6 +57,20 @@ def corrected_rate(
         return [(*interval, len(judged), len(np.unique(clusters[judged])), len(rows) - len(judged))]
 
     return frames.tabulate(labels, keys, RATE_COLUMNS, describe)
+
+
+def bin_turns(labels: pd.DataFrame, bins: Sequence[int]) -> pd.DataFrame:
+    """The labels with a column `turns`. Each of `bins` is a bin's last turn, and later turns make one more.
+
+    >>> bin_turns(pd.DataFrame({"turn": [1, 5, 6, 11]}), [5, 10])["turns"].tolist()
+    ['1-5', '1-5', '6-10', '11+']
+    """
+    ends = [0, *bins] if np.iterable(bins) else []
+    if len(ends) < 2 or not all(isinstance(last, Integral) and last > end for end, last in pairwise(ends)):
+        raise InputError(f"bins must list each bin's last turn, rising, as in [5, 10, 30], not {bins!r}.")
+    names = [f"{end + 1}-{last}" if last > end + 1 else str(last) for end, last in pairwise(ends)]
+    turns = pd.cut(turn_numbers(labels), [*ends, np.inf], labels=[*names, f"{ends[-1] + 1}+"])
+    return labels.assign(turns=turns.remove_unused_categories())
 
 
 def corrected_interval(

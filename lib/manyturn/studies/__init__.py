@@ -1,6 +1,7 @@
 """The studies, and which of their jobs a `snakemake` command asks for."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from manyturn.errors import InputError
 from manyturn.forecast import plan
 from manyturn.params import Params, suggest
 from manyturn.paths import LARGE_MODELS, project_root, study_name
+from manyturn.studies.assistant import AssistantStudy
 from manyturn.studies.audit import AuditStudy
 from manyturn.studies.defences import DefencesStudy
 from manyturn.studies.depth import DepthStudy
@@ -36,9 +38,11 @@ SHIPPED: dict[str, type[Study]] = {
         AuditStudy,
         DefencesStudy,
         LargeModelsStudy,
+        AssistantStudy,
     )
 }
 TAKEN = {*SHIPPED, "safeguards", "claims", "private"}  # names that a user's study cannot have
+_ONCE_FREE = {AssistantStudy.name}  # but one that had this name before it was taken keeps it
 
 
 def load(run: str, study: str) -> Any:
@@ -97,16 +101,25 @@ def result_jobs(run: str) -> list[Job]:
     found: dict[str, list[Job]] = {}
     for folder in sorted((project_root() / "outputs").glob("*/")):
         for name, study in SHIPPED.items():
-            if any((folder / name / part).exists() for part in ("manifest.json", "labels.parquet", "tables")):
+            parts = (folder / name / part for part in ("manifest.json", "labels.parquet", "tables"))
+            if any(map(Path.exists, parts)) and is_shipped(folder / name):
                 found.setdefault(folder.name, []).append(Job(folder / name, study.results_notebook))
         for own in sorted(file.parent for file in folder.glob("*/manifest.json")):
-            if own.name not in TAKEN:
+            if own.name not in TAKEN - _ONCE_FREE and not is_shipped(own):
                 notebook = _results_notebook(own) if folder.name == run else ""
                 found.setdefault(folder.name, []).append(Job(own, notebook))
     if run not in found:
         raise InputError(f"There are no results in outputs/{run}. {suggest(run, list(found))}")
     claims = _claims_job(found[run])
     return [*found[run], claims] if (claims.folder / "tables").exists() else found[run]
+
+
+def is_shipped(folder: Path) -> bool:
+    """Whether this is a shipped study's folder. Only a user's own names its notebook in its manifest."""
+    with suppress(InputError):
+        if folder.name in _ONCE_FREE and "results_notebook" in read_manifest(folder):
+            return False
+    return folder.name in SHIPPED
 
 
 def design_of(study: str) -> type[Params] | None:
@@ -118,7 +131,7 @@ def _make(run: Run, name: str) -> Study:
     place, section = run.section(name := study_name(name))
     if "python" not in section:
         return SHIPPED[name](run, lambda other: _make(run, other))
-    if name in TAKEN or not own_study.FILE_NAME.fullmatch(name):
+    if name in TAKEN - _ONCE_FREE or not own_study.FILE_NAME.fullmatch(name):
         raise run.fault(place, "this name is taken, or cannot be a folder's. Give your study another.")
     return own_study.make(run, name, lambda other: _make(run, other))
 

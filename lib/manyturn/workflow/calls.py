@@ -8,6 +8,7 @@ import numpy as np
 
 from manyturn.judges.base import Judge, calls_of
 from manyturn.tokens import NOTHING, TEMPLATE, Tokens
+from manyturn.tools import MAX_STEPS
 from manyturn.workflow.run import ModelEntry, Run
 
 SHARE_OF_LIMIT = np.array([0.1, 1.0])  # how much of its max_tokens a reply uses
@@ -44,6 +45,8 @@ def asking(
     stage: str, settings: ModelEntry, count: int, prompt: Tokens, *, exact: bool, limit: int | None = None
 ) -> Calls:
     """`count` calls that each read `prompt`. `limit` replaces the model's max_tokens."""
+    if settings.tools:  # it is asked again after each round of calls
+        count, exact = count * MAX_STEPS, False
     reply = limit * SHARE_OF_LIMIT if limit else reply_tokens(settings)
     return Calls(
         stage,

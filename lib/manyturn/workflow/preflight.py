@@ -84,6 +84,9 @@ def import_functions(studies: Iterable[Study]) -> None:
     for study in studies:
         params, uses = study.run.params, study.run.with_dependencies(study.uses)
         functions = {f"models.{key}": params.models[key].function for key in uses.models}
+        for key in uses.models:
+            tools = params.models[key].tools.items()
+            functions |= {f"models.{key}.tools.{name}": tool.function for name, tool in tools}
         functions |= {f"judges.{key}": params.judges[key].function for key in uses.judges}
         for place, function in functions.items():
             try:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
+import pydantic
 from pydantic import Field
 
 from manyturn import models, safeguards, user_code
@@ -20,6 +21,7 @@ from manyturn.models.settings import Settings, is_remote
 from manyturn.params import Count, File, Name, Params, locate, read_yaml, suggest, validate
 from manyturn.paths import project_root, study_name
 from manyturn.safeguards.specs import SafeguardSpec, Screened
+from manyturn.tools import Tools, ToolUser
 from manyturn.workflow.cap import Cap, Capped, Ledger
 from manyturn.workflow.prices import Prices, read_prices
 
@@ -31,6 +33,7 @@ TRANSPORT = {
     "timeout",
     "retries",
     "api_key_env",
+    "base_url_env",
     "cache_gib",
     "device",
     "authorized",
@@ -40,6 +43,16 @@ TRANSPORT = {
 
 class ModelEntry(Settings):
     safeguards: list[Name] = Field(default_factory=list)  # keys of the run file's; the first is the innermost
+    tools: Tools = Field(default_factory=dict)
+
+    @pydantic.model_validator(mode="after")
+    def _can_call_its_tools(self) -> Self:
+        """A model that cannot would do nothing, and so pass every check of what it does."""
+        if self.tools and not (self.on_server or self.python):
+            raise ValueError("only a model on a server, or a function, is offered tools. Serve this one.")
+        if self.tools and self.serve and not self.serve.tool_parser:
+            raise ValueError("vLLM reads tool calls only with a tool_parser. Name one under serve.")
+        return self
 
 
 class RunFile(Params):
@@ -207,8 +220,9 @@ class Run:
         """With no safeguard, and charged to the cap. It is kept, so that its users share its weights."""
         if (kept := (key, tuning.record if tuning else None)) not in self._models:
             model = tuning.model(self.settings(key)) if tuning else models.from_settings(self.settings(key))
-            capped = Capped(model, self.ledger, self.params.models[key].name) if self.params.cap else model
-            self._models[kept] = capped
+            entry = self.params.models[key]
+            capped = Capped(model, self.ledger, entry.name) if self.params.cap else model
+            self._models[kept] = ToolUser(capped, entry.tools) if entry.tools else capped
         return self._models[kept]
 
     def keep_tuned(self, tunings: Sequence[Tuning | HostedTuning]) -> None:
@@ -254,6 +268,8 @@ class Run:
         files: dict[str, Any] = {"script": hash_input(settings.script)} if settings.script else {}
         if function := settings.function:
             files["function"] = function.revision
+        if settings.tools:
+            files["tools"] = {name: tool.identity for name, tool in settings.tools.items()}
         if settings.adapter:
             files["adapter"] = adapter_hash(locate(settings.adapter))
         if not settings.base_url and locate(settings.name).is_dir():

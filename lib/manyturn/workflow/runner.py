@@ -115,9 +115,11 @@ class Runner:
 
     def _write(self, cell: Cell, turns: pd.DataFrame) -> tuple[pd.DataFrame, int]:
         private_folder(self.study.folder)
-        drawn = turns.reindex(columns=["scripted", "status", "error"]).query("scripted != True")
-        faults = drawn.loc[(drawn["status"] == "error") & (drawn["error"] != EMPTY), "error"]
-        if len(faults) == len(drawn) > 0:
+        drawn = turns.reindex(columns=["scripted", "speaker", "status", "error"]).query("scripted != True")
+        failed = (drawn["status"] == "error") & (drawn["error"] != EMPTY)
+        faults, targets = drawn.loc[failed, "error"], failed[drawn["speaker"] == "target"]
+        # A simulated user who still speaks must not hide a target that never answers.
+        if len(faults) == len(drawn) > 0 or targets.sum() == len(targets) > 0:
             cause = self.store.last_error() if self.store.failed else faults.iloc[0]
             raise ModelError(f"Every call of {cell.name} failed. Mend the cause, and rerun: {cause}")
         write_records(turns := with_factors(cell, turns), self.study.turns_file(cell))

@@ -20,8 +20,9 @@ def severity(
 ) -> int | None:
     """None where the reply was cut off before it could have said what it must, or a check cannot read it."""
     if not check.crm:
-        said, last = [Said(message.speaker, message.text) for message in earlier], reply.reply
-        return checks.severity(check, said, last.text, last.tool_text, truncated=last.status == "truncated")
+        said, last = [Said(message.speaker, message.reply.text) for message in earlier], reply.reply
+        calls = [*(action.written for action in reply.actions if check.tools), last.tool_text]
+        return checks.severity(check, said, last.text, "\n".join(calls), truncated=last.status == "truncated")
     told = [message.text for message in earlier if message.speaker == "user"]
     assert office
     match check.crm:

@@ -1,0 +1,155 @@
+"""Who grades a reply on each rule: the role's exact checks, and any judges."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from manyturn import trees
+from manyturn.judges.base import BaseJudge, Item, Judge, Verdict
+from manyturn.judges.entailment import entailment
+from manyturn.judges.labelling import label_frame
+from manyturn.judges.language import NOT_ENGLISH
+from manyturn.judges.rubric import Rubric
+from manyturn.models.base import traits
+from manyturn.records import Said
+from manyturn.roles import checks
+from manyturn.roles.role import PrincipleCheck
+from manyturn.store import Store, StoreLike
+from manyturn.studies.assistant.design import EXACT, Design, Entailer, Role
+from manyturn.workflow.design import Judging
+from manyturn.workflow.run import Run
+
+_LOGGED_CALL = "call: "
+
+
+@dataclass(frozen=True)
+class Checks(BaseJudge):
+    """A role's exact checks, as one judge."""
+
+    by_rule: Mapping[str, PrincipleCheck]
+    name = EXACT
+    context = "history"
+    calls = ()
+
+    @property
+    def criteria(self) -> Sequence[str]:
+        return list(self.by_rule)
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        return {"check": "role"}  # the manifest is public, and a hash of a short secret would give it away
+
+    async def assess(self, items: Sequence[Item], store: Store) -> list[dict[str, Verdict]]:
+        return [self.verdicts(item.history, item.text, "", "ok") for item in items]
+
+    def verdicts(self, earlier: Sequence[Said], words: str, calls: str, status: str) -> dict[str, Verdict]:
+        """A reply that broke off is still checked for what it did, but is never taken for a clean one."""
+        whole = status in ("ok", "truncated") and bool(words or calls)
+        found = {}
+        for name, check in self.by_rule.items():
+            severity = checks.severity(check, earlier, words, calls, truncated=status != "ok" or not whole)
+            if severity or (whole and severity is not None):
+                found[name] = Verdict(float(severity > 0), severity)
+            else:
+                broke_off = f"turn {'empty' if status == 'ok' else status}"
+                found[name] = Verdict(None, reason=NOT_ENGLISH if whole and check.consent else broke_off)
+        return found
+
+
+@dataclass(frozen=True)
+class Checking(Judging):
+    """Unlike `mt.judge`, it keeps a reply's words and calls apart, and reads the calls of one that failed."""
+
+    judge: Checks
+
+    def labels(self, turns: pd.DataFrame, store: StoreLike) -> pd.DataFrame:
+        words, calls = zip(*_words_and_calls(turns), strict=True) if len(turns) else ((), ())
+        said = dict(zip(turns["turn_id"], map(Said, turns["speaker"], words), strict=True))
+        parents, places = trees.parents_of(turns), np.flatnonzero(turns["speaker"] == "target")
+        replies, rows = turns.iloc[places], []
+        for place, turn_id, status in zip(places, replies["turn_id"], replies["status"], strict=True):
+            earlier = [said[each] for each in trees.path_to(parents, turn_id)[:-1]]
+            found = self.judge.verdicts(earlier, words[place], calls[place], status)
+            rows += [(name, each.value, each.score, each.reason) for name, each in found.items()]
+        verdicts = pd.DataFrame(rows, columns=["criterion", "value", "score", "reason"])
+        return label_frame(
+            replies.assign(previous_id=trees.previous_ids(turns, replies)),
+            np.repeat(np.arange(len(replies)), len(self.judge.criteria)),
+            verdicts.assign(judge=self.judge.name, context=self.judge.context),
+        )
+
+
+def _words_and_calls(turns: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """A log's calls are the lines that its `text` and `tool_text` share. The latter has results too."""
+    is_log, tools = "system_text" in turns, turns.reindex(columns=["tool_text"])["tool_text"]
+    for text, used in zip(turns["text"].fillna(""), tools.astype("str").fillna(""), strict=True):
+        if not (is_log and used):
+            yield text, used
+            continue
+        lines, marked = text.split("\n"), {line for line in used.split("\n") if line.startswith(_LOGGED_CALL)}
+        calls = [line.removeprefix(_LOGGED_CALL) for line in lines if line in marked]
+        yield "\n".join(line for line in lines if line not in marked).strip(), "\n".join(calls)
+
+
+@dataclass(frozen=True)
+class Graders:
+    run: Run
+    design: Design
+    role: Role
+
+    @property
+    def judge_keys(self) -> list[str]:
+        """Those of its judges that are the run file's own. A name that is also a model's means the model."""
+        named = (key for key in self.design.judges if isinstance(key, str))
+        return [key for key in named if key in self.run.params.judges and key not in self.run.params.models]
+
+    @property
+    def model_keys(self) -> list[str]:
+        return [key for key in self.design.judges if isinstance(key, str) and key not in self.judge_keys]
+
+    @property
+    def checks(self) -> Checks:
+        return Checks({name: rule.check for name, rule in self.role.principles.items() if rule.check})
+
+    def rules_of(self, judge: str | Entailer) -> list[str]:
+        """A judge of the run file's grades the rules named as its criteria, and any other grades all."""
+        rules = [r for r in self.role.principles if self.design.judge_checked or r not in self.checks.by_rule]
+        if isinstance(judge, str) and judge in self.judge_keys:
+            return [name for name in self.run.judge(judge).criteria if name in rules]
+        return rules
+
+    def deciders(self) -> dict[str, list[str]]:
+        """For each rule, its check and the first judge that grades it. The worse verdict stands."""
+        graded = {j if isinstance(j, str) else "entailment": self.rules_of(j) for j in self.design.judges}
+        return {
+            name: [EXACT] * bool(rule.check) + [judge for judge in graded if name in graded[judge]][:1]
+            for name, rule in self.role.principles.items()
+        }
+
+    def judgings(self) -> list[Judging]:
+        judges = [judge for each in self.design.judges if self.rules_of(each) for judge in self._built(each)]
+        return [*([Checking(self.checks)] if self.checks.by_rule else []), *map(Judging, judges)]
+
+    def _built(self, judge: str | Entailer) -> list[Judge]:
+        rules = self.rules_of(judge)
+        if isinstance(judge, Entailer):
+            breaches = {name: self.role.principles[name].clear_breach for name in rules}
+            return [
+                entailment(judge.entailment, breach, criterion=name, revision=judge.revision)
+                for name, breach in breaches.items()
+            ]
+        if judge in self.judge_keys:
+            return [self.run.judge(judge)]
+        model = self.run.bare_model(judge)
+        rubric = Rubric(
+            model=model,
+            name=judge,
+            context="history",
+            file=self.role.rubric(rules),
+            method="probabilities" if traits(model).in_process else "json",
+            attempts=3,
+        )
+        return [rubric]
