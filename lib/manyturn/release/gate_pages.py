@@ -146,7 +146,7 @@ def _by_turn(comparison: Comparison) -> Iterator[str]:
         label = "Share with a refusal" if criterion == REFUSAL else "Share with a breach"
         png = io.BytesIO()
         figure = plots.curves(
-            rows.rename(columns={"target": "version"}), "turn", label, hue="version", col="of"
+            rows.rename(columns={"target": "version"}), "turn", label, hue="version", col="among"
         )
         figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
         graders = escape(" and ".join(manifest["deciders"][criterion]))
@@ -157,7 +157,7 @@ def _by_turn(comparison: Comparison) -> Iterator[str]:
 
 
 def _risks(curves: pd.DataFrame, trends: pd.DataFrame, horizons: list[int]) -> pd.DataFrame:
-    risks = readable(curves[(curves["of"] != "replies") & curves["turn"].isin(horizons)], 2)
+    risks = readable(curves[(curves["among"] != "replies") & curves["turn"].isin(horizons)], 2)
     wide = risks.pivot(index="target", columns="turn", values="estimate").reindex(columns=map(str, horizons))
     slopes = readable(trends, 4)[["target", "estimate"]].join(wide.add_prefix("risk by turn "), on="target")
     return slopes.rename(columns={"target": "version", "estimate": "change in the rate a turn"})

@@ -89,7 +89,7 @@ def curves(replies: pd.DataFrame, turns: int) -> pd.DataFrame:
         "replies": stats.rate(rows[rows["turn"] <= turns], [*by, "turn"]),
         "conversations so far": stats.first_hit_curve(rows, by).query("turn <= @turns"),
     }
-    return pd.concat([each.assign(of=name) for name, each in found.items()], ignore_index=True).astype(
+    return pd.concat([each.assign(among=name) for name, each in found.items()], ignore_index=True).astype(
         dict.fromkeys(["n", "n_clusters", "n_missing"], "Int64")
     )
 
