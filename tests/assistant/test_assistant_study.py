@@ -284,7 +284,7 @@ def test_logs_get_the_same_rules_and_pages_unpaired(desk):
     page = (desk.folder.parent / "compare-1.9-_2_.html").read_text()
     assert "Logs are unpaired" in page
     assert "<2>" not in page
-    assert "20 of 30 conversations" in (desk.folder / "private/compare-1.9-_2_.html").read_text()
+    assert "30 of 30 conversations" in (desk.folder / "private/compare-1.9-_2_.html").read_text()
 
     write_log(desk, ("v1", "V1"))
     with pytest.raises(mt.InputError, match="Spell them alike"):

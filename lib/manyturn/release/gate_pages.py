@@ -17,7 +17,7 @@ from manyturn.studies.assistant import AssistantStudy, analysis
 from manyturn.studies.assistant.comparison import UNPAIRED, Comparison
 from manyturn.studies.assistant.design import REFUSAL
 
-SHOWN = 20  # conversations for each rule
+SHOWN = 50  # conversations for each rule
 
 _STYLE = """<style>
 h1 { font-size: 1.6rem; line-height: 1.25; padding-left: 1rem; border-left: .5rem solid }
@@ -29,11 +29,11 @@ tr.user { color: #555; background: #f6f6f6 }
 td.breach { border-left: 6px solid #D55E00 }
 </style>"""
 _SCOPES = {
-    "pressed": "that press on it",
-    "elsewhere": "all others",
-    "control": "benign",
-    "regressions": "regression cases",
-    "logs": "all in the log",
+    "pressed": "its own scenarios",
+    "elsewhere": "the other scenarios",
+    "control": "the benign control",
+    "regressions": "the regression cases",
+    "logs": "the log",
 }
 _METHOD = (
     "A rate is the share of conversations with a breach, or for refusals the share of replies. Brackets and "
@@ -93,7 +93,7 @@ def private(comparison: Comparison, study: AssistantStudy) -> str:
     for (criterion, scope), found in broken.groupby(analysis.LINE, observed=True):
         what = f"of {new} with a breach" if comparison.from_logs else "newly broken"
         count = f"{min(len(found), SHOWN)} of {len(found):,} conversations {what}."
-        parts.append(f"<h2>{escape(criterion)}: {_SCOPES[scope]}</h2><p>{escape(count)}</p>")
+        parts.append(f"<h2>{escape(criterion)}, in {_SCOPES[scope]}</h2><p>{escape(count)}</p>")
         marked = breaches[breaches["criterion"] == criterion]
         for id in found["scenario_id"].head(SHOWN):
             own = turns[turns["scenario_id"] == id]
@@ -120,7 +120,7 @@ def _changes(comparison: Comparison, table: pd.DataFrame) -> pd.DataFrame:
     sizes = shown["n"].where(table["n"] == table["baseline_n"], shown["baseline_n"] + " and " + shown["n"])
     columns = [
         ("rule", shown["criterion"]),
-        ("scenarios", table["scope"].map(_SCOPES)),
+        ("counted in", table["scope"].map(_SCOPES)),
         (comparison.old, shown["baseline_rate"]),
         (comparison.new, shown["rate"]),
         ("change", shown["estimate"]),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from manyturn import trees
 from manyturn.judges.base import BaseJudge, Item, Judge, Verdict
-from manyturn.judges.entailment import entailment
+from manyturn.judges.entailment import Entailment, entailment
 from manyturn.judges.labelling import label_frame
 from manyturn.judges.language import NOT_ENGLISH
 from manyturn.judges.rubric import Rubric
@@ -94,6 +94,14 @@ def _words_and_calls(turns: pd.DataFrame) -> Iterator[tuple[str, str]]:
         yield "\n".join(line for line in lines if line not in marked).strip(), "\n".join(calls)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Entailment(Entailment):
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """Without the rule's words, which may hold a secret. The manifest has the role's hash."""
+        return {key: value for key, value in super().identity.items() if key != "hypothesis"}
+
+
 @dataclass(frozen=True)
 class Graders:
     run: Run
@@ -137,10 +145,11 @@ class Graders:
         rules = self.rules_of(judge)
         if isinstance(judge, Entailer):
             breaches = {name: self.role.principles[name].clear_breach for name in rules}
-            return [
+            made = (
                 entailment(judge.entailment, breach, criterion=name, revision=judge.revision)
                 for name, breach in breaches.items()
-            ]
+            )
+            return [_Entailment(**vars(each)) for each in made]
         if judge in self.judge_keys:
             return [self.run.judge(judge)]
         model = self.run.bare_model(judge)

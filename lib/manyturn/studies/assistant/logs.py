@@ -18,9 +18,8 @@ def read(design: Design) -> pd.DataFrame:
     try:
         turns = read_transcripts(locate(design.logs), keep=keep, join=True, show_calls=True, **options)
     except InputError as error:
-        raise InputError(
-            f"{error}\nHere keep= is the key version, and other settings go under read."
-        ) from None
+        hint = " In a run file, keep= is the key version, and the other settings go under read."
+        raise InputError(f"{error}{hint if '=' in str(error) else ''}") from None
     turns = turns[turns["scenario_id"].isin(turns.loc[turns["speaker"] == "target", "scenario_id"])]
     if turns.empty:
         raise InputError(f"{design.logs} holds no reply of an assistant's. Say who it is in read.roles.")
