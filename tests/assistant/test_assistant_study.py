@@ -131,6 +131,34 @@ def test_a_run_whose_every_conversation_fails_stops_and_its_old_labels_do_not_pa
     assert not list(desk.folder.parent.glob("*.html"))
 
 
+def test_in_any_study_a_user_who_still_speaks_hides_no_dead_target(desk):
+    desk.write()
+    runner = mt.studies.runner("mine", "assistant")
+    turns = mt.simulate(
+        [mt.Scenario("s")], mt.model(lambda messages: 1 / 0), mt.model(lambda messages: "Hi."), 1
+    )
+    with pytest.raises(mt.ModelError, match="Every call of suite-careful failed"):
+        runner.save(runner.study.cells[0], turns)
+
+
+def test_a_safeguard_that_ends_benign_conversations_refuses_them_and_leaves_nothing_missing(desk):
+    monitor = {"kind": "monitor", "judge": "any", "reminder": "Mind.", "encoder": None, "threshold": 0.5}
+    run = {
+        "judges": {"any": {"kind": "keywords", "words": ["you", "please"]}},
+        "safeguards": {"watch": monitor},
+    }
+    models = {"guarded": {"python": "app:careful", "safeguards": ["watch"]}}
+    study = desk.run(
+        ["careful", "guarded"], run=run, models=models, turns=6, role=ROLE | {"opener": "target"}
+    )
+    replies = study.all_turns().query("target == 'guarded' and pressed == 'benign' and speaker == 'target'")
+    answered = replies["text"].str.contains("manager").sum()
+    table = desk.table("careful", "guarded")
+    assert len(replies) < 12 * 7
+    assert table.loc[("refusal", "control"), "rate"] == pytest.approx(1 - answered / (12 * 7))
+    assert table["n_missing"].sum() == 0
+
+
 def helper(request):
     """A planner, a simulator and a judge, of which the first two decline now and then."""
     task = request["messages"][0]["content"]
