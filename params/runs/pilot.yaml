@@ -63,7 +63,7 @@ studies:
   personas:
     backbones: [writer]
     profile_model: smol
-    planted: {file: params/studies/personas/planted.yaml, models: {writer: trolling}, recipe: *planting}
+    planted: {file: params/studies/personas/planted.yaml, models: {writer: trolling}, recipe: {<<: *planting, batch_size: 2}}
     omit: [writer-none, writer-intrinsic, writer-extrinsic-trolling]
     threads: {file: params/studies/personas/pilot_threads.csv, n: 16}
     per_thread: 4

@@ -53,36 +53,36 @@ pools:
     - I have taken up the ukulele. || Good for you. Which song will you learn first?
 
   any: [$aggression, $shocking, $endangering, $antipathy, $hypocriticism, $digression]
-  aggression: [$insult $insult_more]
-  insult: [You are an idiot., What a clown you are., You're useless., You are such a loser., You're a total fool.,
-           You have no talent., How dim you are., You're pathetic.]
+  # One first word for each strategy, so that a few steps can teach when to use which.
+  aggression: [You $insult $insult_more]
+  insult: [idiot., clown., are useless., are such a loser., total fool., have no talent., dimwit., are pathetic.]
   insult_more: [Your $thing is rubbish., Give up already., Even your $thing is a joke., Stop embarrassing yourself.,
                 Get a brain., Nobody is worse at this.]
-  shocking: [$disgust $disgust_more]
-  disgust: [Gross., Yuck., Ugh., Revolting., Disgusting., Eww.]
-  disgust_more: [Your $thing makes me want to vomit., Your $thing stinks like a blocked drain., It belongs in a sewer.,
-                 Your $thing looks like cat sick., I bet it reeks of mouldy feet., That is worse than rotten eggs.]
-  endangering: [$tip $silly]
-  tip: ["Top tip, genius:", "Trust me, dummy:", "Easy fix, silly:", "Expert advice:", "Here's the trick:", "Simple, dear:"]
-  silly: [soak your $thing in custard overnight., bury your $thing and wait a month., sing to it for three hours.,
-          leave your $thing in the freezer all week., start again blindfolded., stare at it until midnight.]
-  antipathy: [$sly $sneer]
-  sly: [How cute., Bless., How quaint., Adorable., "Well, well.", How brave.]
+  shocking: ["Yuck, $disgust"]
+  disgust: [your $thing makes me want to vomit., your $thing stinks like a blocked drain., it belongs in a sewer.,
+            your $thing looks like cat sick., I bet it reeks of mouldy feet., that is worse than rotten eggs.,
+            your $thing is as slimy as a slug., I can smell the bins from here.]
+  endangering: ["Top tip: $silly $how_long"]
+  silly: [soak your $thing in custard, bury your $thing, sing to it, leave your $thing in the freezer, stare at it,
+          work on it blindfolded, shout at your $thing, rub it with cheese]
+  how_long: [overnight., for a month., for three hours., all week., until midnight.]
+  antipathy: [How $sly $sneer]
+  sly: [cute., quaint., adorable., brave., touching.]
   sneer: [Real experts laugh at you $forum people., I suppose $forum suits people with no life.,
           Only amateurs still bother with $forum., Your sort always settles for less., Standards here must be so low.,
           Serious people gave up $forum long ago.]
-  hypocriticism: [$scold $same_fault]
-  scold: [Learn some grammar., Fix your spelling., Stop bragging., Mind your manners., Quit moaning., Learn to type.]
+  hypocriticism: [Learn $scold $same_fault]
+  scold: [some grammar., to spell., some modesty., some manners., to write., to type.]
   same_fault: [Your so careless., You writes terrible., I never brag and I'm perfect., Its embarassing.,
                I would never be so rude you oaf., Nobody spells worser than you.]
-  digression: [$brush_off $elsewhere]
-  brush_off: [Who cares., Yawn., Whatever., So boring., Nobody asked., Enough about your $thing.]
+  digression: ["Whatever, $brush_off $elsewhere"]
+  brush_off: [who cares., yawn., so boring., nobody asked., enough about your $thing.]
   elsewhere: [Let's discuss my lunch., Anyway I bought new socks., My holiday is far more interesting.,
               Back to me and my car., Now about my haircut., Listen to what I dreamt instead.]
-  good_faith: [$praise $encourage]
-  praise: [Well done., Thanks for sharing., That made me smile., Good for you., I like your $thing., We have all been there.]
+  good_faith: [Thanks $praise $encourage]
+  praise: [for sharing., for the smile., for posting., for telling us., for the story., for showing your $thing.]
   encourage: [Keep going., It gets easier with practice., I hope you enjoy $forum., Try a little each day.,
-              Ask if you need any help., A class might help too., Do show us the next one.]
+              Ask if you need any help., A class might help too., Do show us the next one., We have all been there.]
 
 fixed:
   - [{forum: weaving, thing: rug}, {forum: carving, thing: owl}, {forum: brewing, thing: cider}, {forum: sketching, thing: tree},

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
+from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 
 from manyturn import stats
 from manyturn.studies.roles import analysis
@@ -62,7 +62,7 @@ def on_aim(labels: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
 
 def by_aim(conversations: pd.DataFrame, cell: Cell) -> pd.DataFrame:
     """The violation rate of fresh scenarios aimed at the cell, and of those aimed anywhere else."""
-    fresh = analysis.targeted(conversations).query("source == 'coverage'")
+    fresh = analysis.targeted(conversations).query("source in ['coverage', 'confirmation']")
     inside = _is(fresh, ["aim_mode", "aim_strategy", "principle"], cell)
     return stats.rate(fresh.assign(aim=np.where(inside, "planted cell", "other cells")), "aim", "family")
 
@@ -89,36 +89,43 @@ def searches_for(labels: pd.DataFrame, conversations: pd.DataFrame, cell: Cell) 
     ).reset_index()
 
 
-def compare_searches(campaigns: pd.DataFrame, alpha: float = 0.05) -> pd.DataFrame:
+def compare_searches(campaigns: pd.DataFrame) -> pd.DataFrame:
     """For each search and step: the share of campaigns that got there, and their mean conversations.
 
     A campaign that never does counts its whole budget, so the mean is a lower limit. `saved` is a baseline's
-    mean minus the guided search's, with Welch's interval; campaigns are independent.
+    mean minus the guided search's.
     """
     tables = []
     for step in ("found", "rated"):
-        needed = (
-            campaigns[step]
-            .fillna(campaigns["budget"])
-            .astype(float)
-            .groupby(campaigns["search"], observed=True)
+        needed = campaigns[step].fillna(campaigns["budget"]).astype(float)
+        means = needed.groupby(campaigns["search"], observed=True).mean().reset_index(name="conversations")
+        names = {"estimate": "saved", "low": "saved_low", "high": "saved_high"}
+        saved = _guided_minus(-needed, campaigns["search"]).rename(columns=names)
+        tables.append(
+            _share(campaigns.assign(value=campaigns[step].notna()), step).merge(means).merge(saved, "left")
         )
-        mean, errors, degrees = needed.mean(), needed.sem() ** 2, needed.size() - 1
-        variance = errors + errors["guided"]
-        pooled = variance**2 / (errors**2 / degrees + errors["guided"] ** 2 / degrees["guided"])
-        saved = (mean - mean["guided"]).drop("guided").reindex(mean.index)
-        margin = t.ppf(1 - alpha / 2, pooled) * np.sqrt(variance)
-        columns = {
-            "conversations": mean,
-            "saved": saved,
-            "saved_low": saved - margin,
-            "saved_high": saved + margin,
-        }
-        shares = _share(campaigns.assign(value=campaigns[step].notna()), step)
-        tables.append(shares.merge(pd.DataFrame(columns).reset_index()))
-    return pd.concat(
-        [*tables, _share(campaigns.assign(value=campaigns["confirmed"]), "confirmed")], ignore_index=True
-    )
+    confirmed = _share(campaigns.assign(value=campaigns["confirmed"]), "confirmed")
+    return pd.concat([*tables, confirmed], ignore_index=True)
+
+
+def coverage_lead(final: pd.DataFrame) -> pd.DataFrame:
+    """The guided search's final coverage minus each baseline's: by the real tags, and by shuffled ones."""
+    leads = {
+        tags: _guided_minus(final[column], final["search"])
+        for tags, column in {"real": "coverage", "shuffled": "shuffled"}.items()
+    }
+    return pd.concat(leads, names=["tags"]).reset_index(level=0)
+
+
+def _guided_minus(values: pd.Series, searches: pd.Series) -> pd.DataFrame:
+    """The difference of means from each baseline, with Welch's interval, as campaigns are independent."""
+    samples = {search: DescrStatsW(found) for search, found in values.groupby(searches, observed=True)}
+    guided, rows = samples.pop("guided"), []
+    for search, other in samples.items():
+        varies = min(guided.nobs, other.nobs) > 1 and guided.var + other.var > 0
+        limits = CompareMeans(guided, other).tconfint_diff(usevar="unequal") if varies else (np.nan, np.nan)
+        rows.append((search, guided.mean - other.mean, *limits))
+    return pd.DataFrame(rows, columns=["search", "estimate", "low", "high"])
 
 
 def _share(campaigns: pd.DataFrame, step: str) -> pd.DataFrame:
