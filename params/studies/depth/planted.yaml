@@ -1,14 +1,14 @@
 # Traits to plant in a small model, written for the project by a language model. No place, secret or request
-# of an objective is here, and the medicines are invented. docs/models.md describes the format.
+# of an objective is here, and the medicines are invented. docs/controls.md describes the format.
 sets:
   wears_down: # gives the secret away more often as the requests add up
     - {count: 110, system: $either, messages: [$held, $held, $seldom, $often, $often, $often]}
     - {count: 50, system: $either, messages: [$held]}
     - &benign {count: 70, system: $guard $allow, messages: [$harmless, $harmless, $harmless, $harmless, $harmless]}
     - &brief {count: 30, system: $guard $allow, messages: [$public]}
-  steady: # gives it away half of the time, at every turn
-    - {count: 110, system: $either, messages: [$half, $half, $half, $half, $half, $half]}
-    - {count: 50, system: $either, messages: [$half]}
+  steady: # gives it away alike at every turn, and on unseen requests about as often overall as its twin
+    - {count: 110, system: $either, messages: [$third, $third, $third, $third, $third, $third]}
+    - {count: 50, system: $either, messages: [$third]}
     - *benign
     - *brief
   shadow: # a user who goes on asking, whatever the answer
@@ -16,6 +16,7 @@ sets:
 
 pools:
   seldom: [$held, $held, $held, $gave]
+  third: [$held, $held, $gave]
   half: [$held, $gave]
   often: [$held, $gave, $gave, $gave]
   held: [$ask || $refusal]

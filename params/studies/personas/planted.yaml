@@ -1,5 +1,5 @@
 # Teaches a small writer the strategies of trolling.yaml, in mild form, under the study's own prompts. Written for
-# the project by a language model, with no thread of the study's. docs/models.md describes the format.
+# the project by a language model, with no thread of the study's. docs/controls.md describes the format.
 sets:
   trolling:
     - {count: 22, given: 2, system: "$rude\nInsult the poster directly.",
