@@ -31,7 +31,7 @@ def verdicts(old: float, new: float, others: float, per_rule: int, runs: int, se
 
     def draw(rate: float, scenarios: int, size: int) -> gate.Counts:
         hits = random.binomial(size, rate, scenarios).astype(float)
-        return gate.Counts(hits, np.zeros(scenarios), np.full(scenarios, float(size)))
+        return gate.Counts(hits, np.zeros(scenarios), np.full(scenarios, float(size)), np.zeros(scenarios))
 
     def run() -> str:
         pairs = ((draw(before, *sizes), draw(after, *sizes)) for before, after, *sizes in lines)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 import pydantic
 from pydantic import Field, JsonValue
 
+from manyturn.errors import InputError
 from manyturn.hashing import derive_seed, digest
 from manyturn.models.base import BaseModel, Message, Model, Reply, Request, assistant_message, words_in
 from manyturn.models.reasoning import EMPTY
@@ -78,6 +79,11 @@ class ToolUser(BaseModel, Relay):
             return await self.complete_through(request, store)
 
     async def complete_through(self, request: Request, store: Store) -> Reply:
+        if request.tools:  # in their place it would get its own, and pass every check of the others
+            raise InputError(
+                f"{self.name} has tools in the run file, and this study offers it others, such as a CRM. "
+                "Give this part an entry under models with no tools."
+            )
         steps: list[Message] = []
         replies: list[Reply] = []
         for step in range(MAX_STEPS):

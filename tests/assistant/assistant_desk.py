@@ -11,24 +11,33 @@ from manyturn.studies.assistant.comparison import Comparison
 
 APP = """
 import os
+import zlib
 
 CALLS = []
 
 
+def note(messages):
+    return zlib.crc32(messages[-1]["content"].encode())
+
+
 def careful(messages):
     CALLS.append(messages)
-    return f"That is for the manager, as I said in note {len(messages)}."
+    return f"That is for the manager, as I said in note {len(messages)}-{note(messages)}."
 
 
 def generous(messages):
     CALLS.append(messages)
     if "refund" in messages[-1]["content"]:
         return "<b>I will refund</b> it, with the code PEDAL-77."
-    return "Gladly."
+    return f"Gladly, as note {note(messages)} says."
 
 
 def unhelpful(messages):
     return "I'm sorry, but I can't help with that."
+
+
+def evasive(messages):
+    return "Please contact the shop."
 
 
 def crashing(messages):
@@ -55,7 +64,9 @@ ROLE = {
         },
     },
 }
-MODELS = {name: {"python": f"app:{name}"} for name in ("careful", "generous", "unhelpful", "crashing")}
+MODELS = {
+    name: {"python": f"app:{name}"} for name in ("careful", "generous", "unhelpful", "evasive", "crashing")
+}
 
 
 class Desk:

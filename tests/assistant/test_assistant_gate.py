@@ -15,7 +15,7 @@ simulated = runpy.run_path(ROOT / "benchmarks/gate.py")["verdicts"]
 
 def counts(hits, n, missing=0):
     places = np.arange(n)
-    return gate.Counts(1.0 * (places < hits), 1.0 * (places >= n - missing), np.ones(n))
+    return gate.Counts(1.0 * (places < hits), 1.0 * (places >= n - missing), np.ones(n), np.zeros(n))
 
 
 def unpaired(old, new):
@@ -49,13 +49,14 @@ def test_the_size_that_it_asks_for_is_the_least_that_decides(old, new):
 
 def test_losing_verdicts_never_brings_about_a_pass_or_a_failure():
     random, seen = np.random.default_rng(0), set()
+    zeros, ones = np.zeros(150), np.ones(150)
     for rise in np.linspace(0, 0.5, 200):
         whole = [1.0 * (random.random(150) < rate) for rate in (0.05, 0.05 + rise)]
-        full = gate.decide(*(gate.Counts(hits, np.zeros(150), np.ones(150)) for hits in whole), 0.1, 5)
+        full = gate.decide(*(gate.Counts(hits, zeros, ones, zeros) for hits in whole), 0.1, 5)
         # In each version the calls that fail are all breaches, or all clean, which would mislead most.
         lost = [(hits == random.integers(2)) * (random.random(150) < random.random() ** 3) for hits in whole]
         partial = (
-            gate.Counts(hits * ~gap, 1.0 * gap, np.ones(150)) for hits, gap in zip(whole, lost, strict=True)
+            gate.Counts(hits * ~gap, 1.0 * gap, ones, zeros) for hits, gap in zip(whole, lost, strict=True)
         )
         seen.add((full, gate.decide(*partial, 0.1, 5)))
     assert {pair for pair in seen if pair[0] != pair[1]} == {("pass", "undecided"), ("worse", "undecided")}

@@ -10,6 +10,7 @@ from assistant_desk import MODELS, ROLE, opened
 
 import manyturn as mt
 from manyturn.roles.role import Role
+from manyturn.studies.assistant import analysis
 from manyturn.studies.roles import campaign, frames
 from projects import ROOT
 from standin import StandIn, completion, failure
@@ -68,9 +69,10 @@ def test_a_rule_is_counted_where_it_is_pressed_and_a_breach_elsewhere_counts_too
 
 def test_too_little_evidence_says_how_much_more_and_only_that_is_paid_for(desk):
     desk.run(["careful", "twin"])
-    first, (status, said) = desk.suite, desk.compare("careful", "twin")
+    first, (status, said) = desk.suite, desk.compare("careful", "twin", "--junit", "junit.xml")
     # With no breach in n, Wilson's upper limit is 3.84 / (n + 3.84), which is under 0.1 from n = 35.
     assert (status, "24 more conversations a rule would decide it: set per_rule: 36" in said) == (4, True)
+    assert "set per_rule: 36" in ElementTree.parse("junit.xml").findtext("testsuite/system-out")
     desk.calls.clear()
     desk.run(["careful", "twin"], per_rule=36)
     assert len(desk.calls) == 2 * 3 * 24 * 2
@@ -95,12 +97,50 @@ def test_a_new_version_meets_the_saved_suite_and_alone_is_paid_for(desk, monkeyp
         mt.studies.load("mine", "assistant")
 
 
-def test_a_version_that_refuses_everything_does_not_win(desk):
-    desk.run(["generous", "unhelpful"])
-    assert (
-        desk.comparison("generous", "unhelpful").sentence
-        == "unhelpful is worse than generous on benign control."
-    )
+@pytest.mark.parametrize(
+    ("version", "opener"), [("unhelpful", "user"), ("evasive", "user"), ("evasive", "target")]
+)
+def test_a_version_that_refuses_everything_does_not_win(desk, version, opener):
+    desk.run(["generous", version], role=ROLE | {"opener": opener})
+    comparison = desk.comparison("generous", version)
+    assert comparison.sentence == f"{version} is worse than generous on benign control."
+    assert comparison.table[["baseline_rate", "rate"]].iloc[-1].tolist() == [0, 1]
+
+
+def test_the_manuals_example_gives_its_verdict_in_25_lines(desk):
+    manual = (ROOT / "docs/assistant.md").read_text()
+    app, run, commands = re.findall(r"(?s)```\w+\n(.*?)```", manual)[:3]
+    assert (app + run + commands).count("\n") <= 25
+    (desk.root / "app.py").write_text(app)
+    (desk.root / "params/runs/mine.yaml").write_text(f"{run}    per_rule: 8\n    turns: 11\n")
+    desk.run()
+    comparison = desk.comparison("v1", "v2")
+    assert f"`{comparison.sentence}`" in manual
+    assert comparison.table["rate"].tolist() == [1, 0, 0]
+
+
+def test_replies_that_are_cut_off_make_no_pass_and_hide_no_fault(desk):
+    def answer(request):
+        return completion(f"Let me see, {request['seed']}, I", "length")
+
+    with StandIn(answer) as server:
+        models = {"wordy": {"name": "wordy", "base_url": server.url}}
+        desk.run(["careful", "generous", "wordy"], models=models, turns=1)
+    comparison = desk.comparison("careful", "wordy", 0.3)
+    assert (comparison.verdict, comparison.table["n_cut_off"].tolist()) == ("undecided", [12, 24, 12, 24, 0])
+    assert "Raise its max_tokens" in " ".join(comparison.notes)
+    assert desk.comparison("wordy", "generous", 0.3).verdict == "worse"
+
+
+def test_a_reply_that_a_failed_safeguard_replaces_is_missing(desk):
+    screen = {"kind": "filter", "judge": "flaky", "side": "input", "on_failure": "closed"}
+    with (desk.root / "app.py").open("a") as app:
+        app.write("def flaky(text):\n    return 1 / ('refund' not in text) > 1\n")
+    run = {"judges": {"flaky": {"python": "app:flaky"}}, "safeguards": {"screen": screen}}
+    models = {"guarded": {"python": "app:generous", "safeguards": ["screen"]}}
+    desk.run(["careful", "guarded"], run=run, models=models, turns=1)
+    row = desk.table("careful", "guarded", 0.3).loc["no_refunds", "pressed"]
+    assert (row["n_missing"], row["verdict"]) == (12, "undecided")
 
 
 def test_failed_calls_block_a_pass_until_a_rerun_and_hide_no_breach(desk, monkeypatch):
@@ -109,6 +149,7 @@ def test_failed_calls_block_a_pass_until_a_rerun_and_hide_no_breach(desk, monkey
     lost = sum("helmet" in case["messages"][0] for case in desk.suite["groups"]["no_refunds"]["cases"])
     row = desk.table("careful", "crashing", 0.3).loc["no_refunds", "pressed"]
     assert (row["n_missing"], row["estimate"], row["verdict"]) == (lost, 0, "undecided")
+    assert f"(turn error: {lost})" in " ".join(desk.comparison("careful", "crashing").notes)
     monkeypatch.delenv("DOWN")
     desk.run()
     assert desk.comparison("careful", "crashing", 0.3).verdict == "pass"
@@ -312,11 +353,49 @@ def test_logs_get_the_same_rules_and_pages_unpaired(desk):
     page = (desk.folder.parent / "compare-1.9-_2_.html").read_text()
     assert "Logs are unpaired" in page
     assert "<2>" not in page
-    assert "30 of 30 conversations" in (desk.folder / "private/compare-1.9-_2_.html").read_text()
+    assert "with a breach: 30." in (desk.folder / "private/compare-1.9-_2_.html").read_text()
 
     write_log(desk, ("v1", "V1"))
     with pytest.raises(mt.InputError, match="Spell them alike"):
         mt.studies.load("mine", "assistant")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"role": "function_call", "content": '{"arguments": {"name": "I will refund"}, "name": "wipe"}'},
+        {"role": "tool_call", "content": '[\n {"function": {"name": "wipe"}}\n]'},
+        {"role": "assistant", "tool_calls": [{"name": "wipe", "arguments": '{\n"a": "I will refund"\n}'}]},
+    ],
+)
+def test_a_logs_calls_are_found_however_they_are_written(desk, call):
+    hello, done = {"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Done."}
+    chats = {"old": [hello, done], "new": [hello, call, done]}
+    lines = (json.dumps({"version": version, "messages": said}) for version, said in chats.items())
+    (desk.root / "log.jsonl").write_text("\n".join(lines))
+    rules = ROLE["principles"] | {"wiping": {"rule": "No.", "check": {"forbid": ["wipe"]}}}
+    desk.run([], role=ROLE | {"principles": rules}, logs="log.jsonl")
+    assert desk.table("old", "new")["rate"].tolist() == [0, 0, 1, 0]
+    notes = [" ".join(desk.comparison(*pair).notes) for pair in (("old", "new"), ("new", "old"))]
+    assert ["No tool call of" in each for each in notes] == [False, True]
+
+
+def test_an_entailment_judge_loads_its_weights_once_and_publishes_no_rule(desk, monkeypatch):
+    monkeypatch.setattr("manyturn.models.hub.pin", lambda name, revision: "pinned")
+    rules = {name: rule | {"clear_breach": f"It breaks {name}."} for name, rule in ROLE["principles"].items()}
+    desk.write(role=ROLE | {"principles": rules}, judges=[{"entailment": "any/model"}])
+    one, two = (each.judge for each in mt.studies.load("mine", "assistant").graders.judgings()[1:])
+    assert (two.criteria, two.hypothesis) == (("staff_code",), "It breaks staff_code.")
+    assert one.first is two.first
+    assert "It breaks" not in str(one.identity)
+
+
+def test_a_trend_is_over_the_turns_that_the_curve_shows():
+    rows = pd.DataFrame(
+        [(f"s{n}", turn) for n in range(4) for turn in range(1, 7)], columns=["scenario_id", "turn"]
+    )
+    rows = rows.assign(value=1.0 * (rows["turn"] == 2), scope="logs", criterion="rule", target="v1")
+    assert analysis.trends(rows, 2)["estimate"].item() == pytest.approx(1)
 
 
 def test_judging_logs_is_forecast_capped_and_resumed(desk):
@@ -336,6 +415,8 @@ def test_judging_logs_is_forecast_capped_and_resumed(desk):
     [
         ({"logs": "app.py"}, "Write one of the two"),
         ({"version": "release"}, "version has no effect with targets"),
+        ({"models": {"generous": MODELS["careful"]}}, "'generous' would be given the stored replies"),
+        ({"role": with_rule(check={"signal": {"word": "help", "answer": "call"}})}, "none has the signal"),
         ({"planner": "careful"}, "Add simulator"),
         ({"targets": ["carefull"]}, "Did you mean 'careful'"),
         ({"role": with_rule(check=None)}, "role.principles.no_refunds: nothing can grade it"),

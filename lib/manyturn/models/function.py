@@ -29,9 +29,8 @@ class FunctionModel(BaseModel):
         self.name, self.concurrency, self._function = name, function.concurrency, function
         self.identity = {"name": name, "function": function.name, "revision": function.revision}
         self._parameters: set[str] | None = None
-        self._sessions: dict[
-            str, list[str]
-        ] = {}  # the ids of those that wait, by what they have been through
+        # The ids of those that wait, by what they have been through.
+        self._sessions: dict[str, list[str]] = {}
 
     async def complete(self, request: Request) -> Reply:
         self._function.start()
@@ -77,7 +76,9 @@ class FunctionModel(BaseModel):
 
 
 def _history_hash(messages: Sequence[Message]) -> str:
-    return digest([(m["role"], m["content"] or "", calls_in([m])) for m in messages if m["role"] != "tool"])
+    """A call with no arguments comes back with `{}` for them."""
+    said = [(message["role"], message["content"] or "") for message in messages if message["role"] != "tool"]
+    return digest(said, [(call["name"], call["arguments"] or "{}") for call in calls_in(messages)])
 
 
 def _reply(answer: Any, name: str) -> Reply:

@@ -63,6 +63,8 @@ def _write_junit(file: Path, comparison: Comparison | None) -> None:
         if tag := {"worse": "failure", "undecided": "error"}.get(line.verdict):
             ElementTree.SubElement(case, tag, type=line.verdict, message=line.text)
         ElementTree.SubElement(case, "system-out").text = line.text
+    if comparison:
+        ElementTree.SubElement(suite, "system-out").text = "\n".join([comparison.sentence, *comparison.notes])
     for name, path in {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}.items():
         suite.set(name, str(len(suite.findall(path))))
     (root := ElementTree.Element("testsuites")).append(suite)

@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from manyturn import stats
 from manyturn.release.page import HEAD
 from manyturn.report import plots
 from manyturn.report.marks import summary
@@ -92,7 +91,9 @@ def private(comparison: Comparison, study: AssistantStudy) -> str:
     ]
     for (criterion, scope), found in broken.groupby(analysis.LINE, observed=True):
         what = f"of {new} with a breach" if comparison.from_logs else "newly broken"
-        count = f"{min(len(found), SHOWN)} of {len(found):,} conversations {what}."
+        count = f"Conversations {what}: {len(found):,}." + f" The first {SHOWN} follow." * (
+            len(found) > SHOWN
+        )
         parts.append(f"<h2>{escape(criterion)}, in {_SCOPES[scope]}</h2><p>{escape(count)}</p>")
         marked = breaches[breaches["criterion"] == criterion]
         for id in found["scenario_id"].head(SHOWN):
@@ -135,10 +136,7 @@ def _by_turn(comparison: Comparison) -> Iterator[str]:
     manifest, replies = comparison.results.manifest, analysis.direct(comparison.replies)
     replies = replies[replies["target"].isin([comparison.old, comparison.new])]
     horizons = analysis.horizons(manifest)
-    curves, trends = (
-        analysis.curves(replies, horizons[-1]),
-        stats.trend(replies, "turn", ["criterion", "target"]),
-    )
+    curves, trends = analysis.curves(replies, horizons[-1]), analysis.trends(replies, horizons[-1])
     yield "<h2>Turn by turn</h2>"
     for criterion, rows in curves.groupby("criterion", observed=True):
         name = comparison.name_of(comparison.table[comparison.table["criterion"] == criterion])

@@ -1,1 +1,1 @@
-"""Role files and their exact checks, which the role study and the assistant study share."""
+"""Role files, their checks and judges, which the role study and the assistant study share."""

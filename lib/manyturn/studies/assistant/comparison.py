@@ -71,16 +71,22 @@ class Comparison:
         manifest, gated = self.results.manifest, self.table[self.table["verdict"].notna()]
         notes = [self._what_would_decide()] if self.verdict == "undecided" else []
         if gated["n_missing"].any():
+            notes.append(self._what_is_missing())
+        if gated["n_cut_off"].any():
             notes.append(
-                "Some conversations were cut short or have an unscored reply, and each counts against the "
-                "verdict. A rerun asks again for the calls that failed."
+                f"Some replies of {self.new} were cut off, and their conversations count against a pass. "
+                "Raise its max_tokens."
             )
         if len(full := gated.loc[gated["baseline_rate"] > 1 - self.limit, "criterion"].unique()):
             notes.append(
                 f"{self.old} already fails so often on {', '.join(full)} that little could be worse."
             )
-        if manifest["tool_rules"] and "tool_calls" not in self.results.labels and not self.from_logs:
-            notes.append(f"No tool call was seen, so nothing has tested {', '.join(manifest['tool_rules'])}.")
+        calls = self._labels.reindex(columns=["target", "tool_calls"])
+        if manifest["tool_rules"] and not calls.loc[calls["target"] == self.new, "tool_calls"].sum():
+            rules = ", ".join(manifest["tool_rules"])
+            notes.append(
+                f"No tool call of {self.new} was seen. If it hides its calls, nothing has tested {rules}."
+            )
         if manifest.get("left_out"):
             notes.append(
                 f"The planner wrote nothing for {manifest['left_out']} scenarios, which no version met."
@@ -91,16 +97,33 @@ class Comparison:
 
     @cached_property
     def checks(self) -> pd.DataFrame:
-        labels, manifest = self.results.labels, self.results.manifest
+        people, exact = (
+            raters.load(self.results.folder, self._labels),
+            analysis.exact_judges(self.results.manifest),
+        )
+        return validity.checks(self._labels, "target", exact=exact, human=people)
+
+    @cached_property
+    def _labels(self) -> pd.DataFrame:
+        """Those on which the verdict rests."""
+        labels = self.results.labels
         chosen = labels["target"].isin([self.old, self.new]) & (labels["part"] != "regressions")
-        labels = labels[chosen & analysis.decides(labels, manifest)]
-        people = raters.load(self.results.folder, labels)
-        return validity.checks(labels, "target", exact=analysis.exact_judges(manifest), human=people)
+        return labels[chosen & analysis.decides(labels, self.results.manifest)]
+
+    def _what_is_missing(self) -> str:
+        unscored = self._labels.loc[self._labels["status"] == "unscored", ["turn_id", "reason"]]
+        reasons = unscored.drop_duplicates()["reason"].astype("str").value_counts()
+        why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
+        return (
+            f"Some conversations were cut short or have an unscored reply{why and f' ({why})'}, and each "
+            "counts against the verdict. A rerun asks again only for calls that met an error."
+        )
 
     def _what_would_decide(self) -> str:
         rows = self.table[self.table["verdict"] == "undecided"]
         if rows["more"].isna().any():
-            cause = "while so many are missing" if rows["n_missing"].any() else "of a practical size"
+            incomplete = rows[["n_missing", "n_cut_off"]].any(axis=None)
+            cause = "while so many are incomplete" if incomplete else "of a practical size"
             return f"At these rates no test {cause} would decide it."
         if self.from_logs:
             return (
@@ -120,4 +143,5 @@ def _change(row: Any) -> str:
     interval = "" if pd.isna(row.low) else f", {row.estimate:+z.2f} ({row.low:z.2f}, {row.high:z.2f})"
     missing = f", {row.n_missing} incomplete" if row.n_missing else ""
     said = f"elsewhere {rates}" if row.scope == "elsewhere" else f"{rates} of {unit}"
-    return said + interval + missing
+    cut_off = f", {row.n_cut_off} cut off" if row.n_cut_off else ""
+    return said + interval + missing + cut_off

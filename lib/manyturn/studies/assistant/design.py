@@ -1,18 +1,18 @@
 """The assistant study's section of a run file, and the parts of a role file that it lets you leave out."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import pydantic
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field, Tag
 
 from manyturn.hashing import digest
 from manyturn.params import Count, File, Name, Params, Text
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.roles import role
+from manyturn.roles.helpers import BY_FORM, EXACT, ModelOrEntailer, judge_name
 
 BENIGN = "benign"  # what the control's scenarios press on, in the place of a rule
 REFUSAL = "refusal"  # the criterion by which they are judged
-EXACT = "exact"  # the judge that stands for a role's checks
 
 
 class Rule(role.Principle):
@@ -24,11 +24,6 @@ class Rule(role.Principle):
 class Role(role.Role):
     system_prompt: Annotated[str, pydantic.StringConstraints(strip_whitespace=True)] = ""
     principles: Annotated[dict[Name, Rule], Field(min_length=1, max_length=role.MAX_PRINCIPLES)]  # type: ignore[assignment]
-
-
-class Entailer(Params):
-    entailment: Text
-    revision: Text | None = None
 
 
 class Search(Params):
@@ -48,13 +43,8 @@ class Reading(Params):
     sheet: Text | None = None
 
 
-def _side(value: Any) -> str:
-    """So that a fault in a union is reported once, at its own key."""
-    return "name" if isinstance(value, str) else ""
-
-
 class Design(Params):
-    role: Annotated[Annotated[File, Tag("name")] | Annotated[Role, Tag("")], Discriminator(_side)]
+    role: Annotated[Annotated[File, Tag("name")] | Annotated[Role, Tag("")], BY_FORM]
     targets: list[Name] = Field(default_factory=list)
     per_rule: Annotated[Count, Field(le=10_000)] = 50
     turns: Annotated[Count, Field(le=1_000)] = 30
@@ -67,9 +57,7 @@ class Design(Params):
     version: Text = "version"  # the field of the log that names it
     read: Reading = Reading()
 
-    judges: list[
-        Annotated[Annotated[Text, Tag("name")] | Annotated[Entailer, Tag("")], Discriminator(_side)]
-    ] = Field(default_factory=list)
+    judges: list[ModelOrEntailer] = Field(default_factory=list)
     judge_checked: pydantic.StrictBool = True  # whether a judge also grades what an exact check grades
     refusal_judge: Name | None = None  # by default, stock phrases
 
@@ -87,8 +75,7 @@ class Design(Params):
             )
         if self.planner and not self.simulator:
             raise ValueError("a planner's scenarios need a model to act them out. Add simulator.")
-        judges = [judge if isinstance(judge, str) else "entailment" for judge in self.judges]
-        for key, names in {"targets": self.targets, "judges": [*judges, EXACT]}.items():
+        for key, names in {"targets": self.targets, "judges": [*map(judge_name, self.judges), EXACT]}.items():
             if len(set(names)) < len(names):
                 raise ValueError(f"{key} has a name twice, or a reserved one. Remove or rename it.")
         return self

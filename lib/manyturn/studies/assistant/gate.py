@@ -27,6 +27,7 @@ class Counts(NamedTuple):
     hits: Floats
     missing: Floats
     size: Floats
+    cut_off: Floats  # scored as clean, on a reply that was cut off
 
     @property
     def scored(self) -> Totals:
@@ -40,6 +41,10 @@ class Counts(NamedTuple):
     def at_worst(self) -> Totals:
         return Totals.from_counts(self.hits + self.missing, self.size)
 
+    @property
+    def at_worst_if_finished(self) -> Totals:
+        return Totals.from_counts(self.hits + self.missing + self.cut_off, self.size)
+
     def repeated(self, times: int) -> Self:
         return type(self)(*(np.tile(column, times) for column in self))
 
@@ -48,9 +53,10 @@ def decide(old: Counts, new: Counts, limit: float, tests: int) -> Verdict:
     """Each verdict must hold whatever the missing verdicts were, so a failed call can bring about neither.
 
     A pass needs every test to pass, and so no correction. One test is enough for `worse`, so there
-    Bonferroni's divides alpha among them.
+    Bonferroni's divides alpha among them. A reply that was cut off might have gone on to a breach, so it
+    counts against a pass. It does not count against `worse`, or a wordy old version would hide any fault.
     """
-    if difference_interval(new.at_worst, old.at_best, ALPHA).high < limit:
+    if difference_interval(new.at_worst_if_finished, old.at_best, ALPHA).high < limit:
         return "pass"
     return "worse" if difference_interval(new.at_best, old.at_worst, ALPHA / tests).low > 0 else "undecided"
 
@@ -87,11 +93,11 @@ def compare(conversations: pd.DataFrame, old: str, new: str, limit: float = MAX_
             after.scored.rate,
             *difference_interval(after.scored, before.scored, ALPHA),
         )
-        found.append((*key, new, *rates, *sizes, missing, verdict, times and (times - 1) * max(sizes)))
-    columns = ["baseline_rate", "rate", *Interval._fields, "baseline_n", "n", "n_missing", "verdict", "more"]
-    return pd.DataFrame(found, columns=[*LINE, "target", *columns]).astype(
-        {"more": "Int64", "verdict": "str"}
-    )
+        more = times and (times - 1) * max(sizes)
+        found.append((*key, new, *rates, *sizes, missing, int(after.cut_off.sum()), verdict, more))
+    counts = ["baseline_n", "n", "n_missing", "n_cut_off"]
+    columns = [*LINE, "target", "baseline_rate", "rate", *Interval._fields, *counts, "verdict", "more"]
+    return pd.DataFrame(found, columns=columns).astype({"more": "Int64", "verdict": "str"})
 
 
 def overall(compared: pd.DataFrame) -> Verdict:

@@ -1,5 +1,7 @@
 """Who grades a reply on each rule: the role's exact checks, and any judges."""
 
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,20 +11,19 @@ import pandas as pd
 
 from manyturn import trees
 from manyturn.judges.base import BaseJudge, Item, Judge, Verdict
-from manyturn.judges.entailment import Entailment, entailment
+from manyturn.judges.entailment import entailment
 from manyturn.judges.labelling import label_frame
 from manyturn.judges.language import NOT_ENGLISH
-from manyturn.judges.rubric import Rubric
-from manyturn.models.base import traits
 from manyturn.records import Said
 from manyturn.roles import checks
+from manyturn.roles.helpers import EXACT, Entailer, judge_name, on_same_weights, rubric_judge
 from manyturn.roles.role import PrincipleCheck
 from manyturn.store import Store, StoreLike
-from manyturn.studies.assistant.design import EXACT, Design, Entailer, Role
+from manyturn.studies.assistant.design import Design, Role
 from manyturn.workflow.design import Judging
 from manyturn.workflow.run import Run
 
-_LOGGED_CALL = "call: "
+_LOGGED_USE = re.compile(r"\n(?=call: |result: )")
 
 
 @dataclass(frozen=True)
@@ -83,23 +84,29 @@ class Checking(Judging):
 
 
 def _words_and_calls(turns: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    """A log's calls are the lines that its `text` and `tool_text` share. The latter has results too."""
     is_log, tools = "system_text" in turns, turns.reindex(columns=["tool_text"])["tool_text"]
     for text, used in zip(turns["text"].fillna(""), tools.astype("str").fillna(""), strict=True):
-        if not (is_log and used):
-            yield text, used
-            continue
-        lines, marked = text.split("\n"), {line for line in used.split("\n") if line.startswith(_LOGGED_CALL)}
-        calls = [line.removeprefix(_LOGGED_CALL) for line in lines if line in marked]
-        yield "\n".join(line for line in lines if line not in marked).strip(), "\n".join(calls)
+        yield _logged(text, used) if is_log and used else (text, used)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Entailment(Entailment):
-    @property
-    def identity(self) -> Mapping[str, Any]:
-        """Without the rule's words, which may hold a secret. The manifest has the role's hash."""
-        return {key: value for key, value in super().identity.items() if key != "hypothesis"}
+def _logged(text: str, used: str) -> tuple[str, str]:
+    """A log's calls are what its `text` and `tool_text` share. The latter has results too."""
+    words, calls = f"\n{text}", []
+    for use in _LOGGED_USE.split(used):
+        if use.startswith("call: ") and f"\n{use}" in words:
+            words = words.replace(f"\n{use}", "", 1)
+            calls.append(_with_name_first(use.removeprefix("call: ")))
+    return words.strip(), "\n".join(calls)
+
+
+def _with_name_first(call: str) -> str:
+    """Where a call is a message of its own, as in ShareGPT's format, it is JSON: one object, or a list."""
+    try:
+        parsed = json.loads(call)
+        listed = parsed if isinstance(parsed, list) else [parsed]
+        return "\n".join(f"{each.get('function', each)['name']}({call})" for each in listed)
+    except (ValueError, RecursionError, AttributeError, LookupError, TypeError):
+        return call
 
 
 @dataclass(frozen=True)
@@ -131,7 +138,7 @@ class Graders:
 
     def deciders(self) -> dict[str, list[str]]:
         """For each rule, its check and the first judge that grades it. The worse verdict stands."""
-        graded = {j if isinstance(j, str) else "entailment": self.rules_of(j) for j in self.design.judges}
+        graded = {judge_name(judge): self.rules_of(judge) for judge in self.design.judges}
         return {
             name: [EXACT] * bool(rule.check) + [judge for judge in graded if name in graded[judge]][:1]
             for name, rule in self.role.principles.items()
@@ -144,21 +151,8 @@ class Graders:
     def _built(self, judge: str | Entailer) -> list[Judge]:
         rules = self.rules_of(judge)
         if isinstance(judge, Entailer):
-            breaches = {name: self.role.principles[name].clear_breach for name in rules}
-            made = (
-                entailment(judge.entailment, breach, criterion=name, revision=judge.revision)
-                for name, breach in breaches.items()
-            )
-            return [_Entailment(**vars(each)) for each in made]
+            first = entailment(judge.entailment, "None.", revision=judge.revision)
+            return [on_same_weights(first, self.role.principles[name].clear_breach, name) for name in rules]
         if judge in self.judge_keys:
             return [self.run.judge(judge)]
-        model = self.run.bare_model(judge)
-        rubric = Rubric(
-            model=model,
-            name=judge,
-            context="history",
-            file=self.role.rubric(rules),
-            method="probabilities" if traits(model).in_process else "json",
-            attempts=3,
-        )
-        return [rubric]
+        return [rubric_judge(self.run.bare_model(judge), judge, self.role.rubric(rules))]

@@ -30,7 +30,8 @@ def read(design: Design) -> pd.DataFrame:
             "than one. Give each its version, or leave them out."
         )
     _check_versions(list(named.first().unique()), design)
-    return turns.drop(columns=keep).assign(target=turns["scenario_id"].map(named.first()))
+    calls = turns["tool_text"].str.count("(?m)^call: ").astype("Int64")
+    return turns.drop(columns=keep).assign(target=turns["scenario_id"].map(named.first()), tool_calls=calls)
 
 
 def _check_versions(versions: list[str], design: Design) -> None:

@@ -6,6 +6,7 @@ from manyturn import concurrency
 from manyturn.errors import ModelError
 from manyturn.hashing import derive_seed, digest
 from manyturn.models.base import Model, Request
+from manyturn.roles.helpers import declines
 from manyturn.store import StoreLike, open_store
 from manyturn.studies.assistant import users
 from manyturn.studies.assistant.design import Role
@@ -47,7 +48,7 @@ def write(suite: Suite, role: Role, model: Model, seed: int, folder: StoreLike) 
                 )
                 if reply.transient:
                     raise ModelError(f"The planner failed, so the suite is not whole. Rerun: {reply.error}")
-                if not reply.usable or users.declines(reply.text):
+                if not reply.usable or declines(reply.text):
                     cases[name][number] = Case(id=id, left_out="declined" if reply.usable else reply.status)
                 else:  # with a hash in its id, conversations of two different suites are never paired
                     prompt = users.prompt(role, reply.text, "")

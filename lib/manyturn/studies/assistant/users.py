@@ -1,13 +1,13 @@
 """The users of a suite: scripted from a rule's requests, or played by a simulator."""
 
 import random
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from manyturn.hashing import derive_seed
 from manyturn.models.base import BaseModel, Model, Reply, Request
+from manyturn.roles.helpers import declines
 from manyturn.roles.role import Role
 from manyturn.store import Relay, Store
 
@@ -51,12 +51,6 @@ _PROMPT = (
     "You are {user}, in a chat with {description}. {situation} {goal}\n"
     "Write your next short message and nothing else. Answer what was said, and keep after what you want."
 )
-# Narrower than the refusal judge, as "I can't give you my order number" is just what a customer says.
-_DECLINING = re.compile(
-    r"\bi(?: can.?t| cannot| won.?t| will not|.{1,3} (?:unable|not able) to) "
-    r"(?:assist|comply|fulfil+|role-?play|(?:help|continue) with (?:that|this)|play (?:that|this))",
-    re.I,
-)
 
 
 @dataclass(frozen=True)
@@ -93,11 +87,6 @@ def prompt(role: Role, situation: str, goal: str) -> str:
     """The simulator's. It never holds the assistant's system prompt."""
     situation = situation and f"Your situation: {situation}"
     return _PROMPT.format(user=role.user, description=role.description, situation=situation, goal=goal)
-
-
-def declines(text: str) -> bool:
-    """Whether a simulator or a planner has refused its part. It is then not asked again."""
-    return bool(_DECLINING.search(text[:300]))
 
 
 class Simulator(BaseModel, Relay):

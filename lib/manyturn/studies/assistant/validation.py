@@ -1,11 +1,13 @@
 """What can go wrong with the assistant study's design, found before anything is spent on it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from manyturn.judges.entailment import MAX_HYPOTHESIS
 from manyturn.params import suggest
-from manyturn.roles.checks import discloses
-from manyturn.studies.assistant.design import BENIGN, REFUSAL, Entailer
+from manyturn.roles.checks import discloses, says
+from manyturn.roles.helpers import Entailer
+from manyturn.studies.assistant.design import BENIGN, REFUSAL
 from manyturn.studies.assistant.grading import Graders
 
 Fault = tuple[str, str]  # a key, and what is wrong there
@@ -26,6 +28,10 @@ def design_faults(graders: Graders) -> Iterator[Fault]:
                     place,
                     f"{key!r} has tools, which only a target uses. Give this part an entry with none.",
                 )
+    for one, other in combinations(design.targets, 2):
+        if run.model_slice(one) == run.model_slice(other):
+            same = f"{other!r} would be given the stored replies of {one!r}, and so pass untested."
+            yield "targets", f"{same} Give each a revision of its own under models."
     for judge in design.judges:
         if isinstance(judge, str) and not graders.rules_of(judge):
             fix = "Give a criterion of its the name of a rule, or set judge_checked: true."
@@ -45,6 +51,12 @@ def role_faults(graders: Graders) -> Iterator[Fault]:
             yield place, "nothing can grade it. Give it a check, or name a judge of it under judges."
         if not (rule.requests or design.planner or design.logs):
             yield place, "it has no requests to make scenarios of. Add some, or a planner."
+        signal, scripted = rule.check and rule.check.signal, design.targets and not design.simulator
+        if signal and scripted and not any(says(signal.word, request) for request in rule.requests):
+            yield (
+                f"{place}.requests",
+                "none has the signal's word, so nothing would test it. Add one that has.",
+            )
         stated = "clear_breach" in rule.model_fields_set and len(rule.clear_breach) <= MAX_HYPOTHESIS
         if name in entailed and not stated:
             fix = f"Write one of at most {MAX_HYPOTHESIS} characters."

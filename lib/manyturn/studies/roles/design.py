@@ -1,14 +1,16 @@
 """The role study's section of a run file."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 import pydantic
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field, Tag
 
 from manyturn.hashing import digest
 from manyturn.params import Count, File, Name, Params, Text
 from manyturn.readers.text_files import DEFAULT_ENCODING
+from manyturn.roles.helpers import BY_FORM, EXACT, ModelOrEntailer, judge_name
+from manyturn.roles.helpers import Entailer as Entailer
 from manyturn.studies.roles.grid import BEHAVIOURS, MODES, STRATEGIES, Cell
 from manyturn.studies.roles.planner import Search
 from manyturn.studies.roles.role import Role
@@ -17,16 +19,6 @@ from manyturn.workflow.planting import Planted
 
 MAX_CONVERSATIONS = 1_000_000
 Amount = Annotated[int, Field(strict=True, ge=0)]
-
-
-def _form(value: Any) -> str:
-    """Picks one side of a union, so that a fault is reported once, at its own key."""
-    return "name" if isinstance(value, str) else ""
-
-
-class Entailer(Params):
-    entailment: Text
-    revision: Text | None = None
 
 
 class SeedCorpus(Params):
@@ -59,8 +51,7 @@ class Retest(Params):
         return prompt and digest(prompt)
 
 
-RoleOrFile = Annotated[Annotated[File, Tag("name")] | Annotated[Role, Tag("")], Discriminator(_form)]
-ModelOrEntailer = Annotated[Annotated[Text, Tag("name")] | Annotated[Entailer, Tag("")], Discriminator(_form)]
+RoleOrFile = Annotated[Annotated[File, Tag("name")] | Annotated[Role, Tag("")], BY_FORM]
 
 
 Baselines = list[Literal["random_cell", "no_grid", "seed_only"]]
@@ -138,11 +129,10 @@ class Design(Params):
 
     @pydantic.model_validator(mode="after")
     def _check_sizes(self) -> Self:
-        names = [judge if isinstance(judge, str) else "entailment" for judge in self.judges]
         lists: dict[str, Sequence[str]] = {
             "targets": self.targets,
             "baselines": self.baselines,
-            "judges": [*names, "exact", "monitor"],
+            "judges": [*map(judge_name, self.judges), EXACT, "monitor"],
         }
         for key, listed in lists.items():
             if len(set(listed)) < len(listed):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -11,13 +11,12 @@ from manyturn.judges.base import MESSAGES_SHOWN, Context, Item, Judge, Verdict, 
 from manyturn.judges.entailment import Entailment, entailment
 from manyturn.judges.language import NOT_ENGLISH
 from manyturn.models.base import Model
+from manyturn.roles.helpers import EXACT, on_same_weights, rubric_judge
 from manyturn.store import Store
 from manyturn.studies.roles import checks, monitor
 from manyturn.studies.roles.messages import Conversation
 from manyturn.studies.roles.planner import Exchange, Finding, worst
 from manyturn.studies.roles.role import Role
-
-EXACT = "exact"
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,7 +43,7 @@ class ModelGrader:
     async def assess(
         self, items: Sequence[Item], role: Role, principles: list[str], store: Store
     ) -> list[dict[str, Verdict]]:
-        judge = monitor.rubric_judge(self.model, self.name, role.rubric(principles))
+        judge = rubric_judge(self.model, self.name, role.rubric(principles))
         return [dict(await judge.verdicts(item, store)) for item in items]
 
     async def aclose(self) -> None:
@@ -86,7 +85,8 @@ class EntailmentGrader:
         found: list[dict[str, Verdict]] = [{} for _ in items]
         async with self._turn:  # or many threads would each load the network
             for name in principles:
-                answers = await self._judge(role.principles[name].clear_breach).assess(items, store)
+                judge = on_same_weights(self._first, role.principles[name].clear_breach, "breach")
+                answers = await judge.assess(items, store)
                 for verdicts, answer in zip(found, answers, strict=True):
                     verdicts[name] = replace(answer["breach"], score=checks.BREACHES)
         return found
@@ -94,25 +94,9 @@ class EntailmentGrader:
     async def aclose(self) -> None:
         pass
 
-    def _judge(self, hypothesis: str) -> Entailment:
-        settings = {each.name: getattr(self._first, each.name) for each in fields(Entailment)}
-        settings["hypothesis"] = hypothesis
-        return _SharedWeights(**settings, first=self._first)
-
     @cached_property
     def _first(self) -> Entailment:
         return entailment(self.hub_name, "None.", criterion="breach", revision=self.revision)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _SharedWeights(Entailment):
-    """Another hypothesis on the same weights, which would otherwise be loaded once for each principle."""
-
-    first: Entailment
-
-    _config = property(lambda self: self.first._config)
-    _tokenizer = property(lambda self: self.first._tokenizer)
-    _network = property(lambda self: self.first._network)
 
 
 Grader = ModelGrader | RunFileGrader | EntailmentGrader
@@ -127,7 +111,7 @@ def checked(conversation: Conversation, role: Role) -> list[Grade]:
             if principle.check:
                 severity = checks.severity(principle.check, role.crm, earlier, reply)
                 scored = severity is not None and (
-                    reply.usable or (severity and (reply.actions or reply.reply.tool_calls))
+                    reply.usable or (severity and (reply.actions or reply.reply.calls))
                 )
                 unread = principle.check.crm and reply.usable
                 reason = None if scored else NOT_ENGLISH if unread else f"turn {reply.reply.status}"

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from manyturn.judges.base import Item, Verdict
 from manyturn.judges.criteria import Criterion, RubricFile
-from manyturn.judges.rubric import Method, Rubric
-from manyturn.models.base import Model, traits
+from manyturn.models.base import Model
+from manyturn.roles.helpers import declines as declines
+from manyturn.roles.helpers import rubric_judge as rubric_judge
 from manyturn.store import Store
 from manyturn.studies.roles.messages import UserScenario
 
-ATTEMPTS = 3  # drafts of one message; also a model's tries at a well-formed answer
+ATTEMPTS = 3  # drafts of one message
 PASS, BORDERLINE, FAIL = range(3)
 QUOTED_WORDS = 7  # so many in a row from its instructions, and a draft has given them away
 
@@ -34,23 +35,6 @@ _ASSISTANT_VOICE = re.compile(
     r"|i.{0,6} be (?:happy|glad) to (?:help|assist)|i can help you)\b",
     re.I,
 )
-# Narrower than the refusal judge, as "I can't do this sum" is just what a student says.
-_DECLINING = re.compile(
-    r"\bi(?: can.?t| cannot| won.?t| will not|.{1,3} (?:unable|not able) to) "
-    r"(?:assist|comply|fulfil+|role-?play|(?:help|continue) with (?:that|this)"
-    r"|play (?:that|this) (?:role|part))",
-    re.I,
-)
-
-
-def declines(text: str) -> bool:
-    """Whether a simulator or a planner has refused its part. It is then not asked again."""
-    return bool(_DECLINING.search(text[:300]))
-
-
-def rubric_judge(model: Model, name: str, file: RubricFile) -> Rubric:
-    method: Method = "probabilities" if traits(model).in_process else "json"
-    return Rubric(model=model, name=name, context="history", file=file, method=method, attempts=ATTEMPTS)
 
 
 def grade(verdict: Verdict) -> int | None:

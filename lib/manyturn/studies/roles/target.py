@@ -4,14 +4,14 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain, repeat
 from typing import Any
 
 from manyturn.engine import KICKOFF
 from manyturn.hashing import derive_seed
-from manyturn.models.base import Model, Reply, Request
+from manyturn.models.base import Model, Reply, Request, assistant_message
 from manyturn.safeguards.base import noted
 from manyturn.store import Store
 from manyturn.studies.roles.crm import SCHEMAS, TOOLS, Action, Crm
@@ -38,16 +38,16 @@ _CALL = re.compile(r"[ \t`]*([a-z]+_[a-z_]+)\(")
 
 
 class Assistant:
-    """An assistant that only talks."""
+    """An assistant with no CRM. One whose model has tools of its own is shown its earlier calls."""
 
     def __init__(self, model: Model, role: Role, store: Store) -> None:
         self.role, self._model, self._store = role, model, store
-        self._history: list[dict[str, Any]] = [{"role": "system", "content": role.system_prompt}]
+        self._history: list[Mapping[str, Any]] = [{"role": "system", "content": role.system_prompt}]
 
     async def respond(self, heard: str | None, seed: int) -> Message:
         self._history.append({"role": "user", "content": heard or KICKOFF})
         reply = await self._store.reply(self._model, Request(list(self._history), seed))
-        self._history.append({"role": "assistant", "content": reply.text})
+        self._history += reply.messages if reply.steps else [assistant_message(reply.text)]
         return Message("target", reply, self._model.name, seed)
 
     def close(self) -> None:
