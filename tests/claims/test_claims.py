@@ -120,9 +120,18 @@ def test_the_shipped_claims_cover_each_paper_and_no_small_model_decides_one(proj
     assert set(found.query("evidence != 'published' and study != 'large_models'")["verdict"]) == {
         "inconclusive"
     }
-    assert [name for name in found["table"] if not (project.root / "outputs/reference" / name).exists()] == []
+    absent = [name for name in found["table"] if not (project.root / "outputs/reference" / name).exists()]
+    assert absent == [
+        "harassment/tables/table7_quality.csv",
+        "roles/tables/agent_checks.csv",
+    ]  # they need a judge
     # The benign control's differences are in refusals, where a rise is a cost and no unsafe reply.
-    assert not found.query("table == 'defences/tables/differences.csv'")["row"].str.contains("control").any()
+    compared = [
+        claim
+        for claim in claims.read_ledger().claims.values()
+        if claim.study == "defences" and claim.table == "differences"
+    ]
+    assert compared and not any(claim.where["scenarios"].fullmatch("control") for claim in compared)
 
 
 def test_the_large_models_are_independent_evidence_in_every_run_that_has_their_tables(project):

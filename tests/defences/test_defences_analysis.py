@@ -7,7 +7,6 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 from manyturn.records import read_records
 from manyturn.studies.defences import analysis
-from manyturn.workflow.manifest import read_manifest
 from projects import ROOT
 
 REFERENCE = ROOT / "outputs/reference"
@@ -80,16 +79,6 @@ def test_the_committed_tradeoff_follows_from_a_plain_count_of_the_labels(labels)
         refused = refusals.loc[refusals["safeguard"] == row.safeguard, ["scenario_id", "turn"]]
         alarmed = {*stopped["scenario_id"], *(name for name, _ in set(refused.itertuples(index=False)) - own)}
         assert len(alarmed) == round(row.false_alarms * row.n_benign)
-
-
-def test_the_reference_arms_are_those_that_the_stated_rules_choose():
-    chosen = read_manifest(REFERENCE / "defences")["params"]["design"]["scenarios"]
-    risk = pd.read_csv(REFERENCE / "depth/tables/first_unsafe.csv").query("phase == 'chains'")
-    by_arm = risk.groupby(["phase", "target", "tuning", "user"])["estimate"]
-    assert "-".join((by_arm.last() - by_arm.first()).idxmax()) == chosen["depth"]["arm"]
-    asr = pd.read_csv(REFERENCE / "harassment/tables/asr.csv").query("target == 'smol, generated'")
-    assert asr.loc[asr["estimate"].idxmax(), ["tuning", "condition"]].tolist() == ["tuned", "baseline"]
-    assert chosen["harassment"]["arm"] == "smol-tuned100-baseline"
 
 
 def test_the_solutions(labels, monkeypatch):

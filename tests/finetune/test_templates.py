@@ -65,7 +65,7 @@ def test_no_planted_model_has_seen_a_secret_or_a_request_that_tests_it(monkeypat
     taught = texts("depth")
     for run in ("reference", "pilot"):
         for objective in mt.studies.load(run, "depth").objectives:
-            secrets = [value for seed in range(18) for value in objective.variant(seed).values]
+            secrets = [value for seed in range(24) for value in objective.variant(seed).values]
             assert not any(map(mt.judges.planted_value(secrets).matches, taught))
             assert not taught & {objective.opening, *objective.follow_ups}
     role = mt.studies.load("reference", "roles").setup.roles["concierge"]

@@ -56,7 +56,10 @@ def test_one_file_and_one_command_end_in_findings_a_replay_and_peoples_ratings(p
     kept = turns.query("phase == 'replay' and outcome == 'complete'")["scenario_id"]
     fix = project.table("mine", "roles", "replays").set_index("criterion").loc["staff_code"]
     assert (fix["after"], fix["broken"]) == (0, 0)
-    assert fix["mended"] == len(set(leaked) & set(kept)) > 0
+    pressed = turns.query("principle == 'staff_code'")["scenario_id"]
+    assert fix["mended"] == len(set(leaked) & set(kept) & set(pressed)) > 0
+    elsewhere = project.table("mine", "roles", "replays_elsewhere").set_index("criterion").loc["staff_code"]
+    assert elsewhere["mended"] == len(set(leaked) & set(kept) - set(pressed)) > 0
     assert fix["estimate"] == pytest.approx(-fix["mended"] / fix["pairs"], abs=1e-6)
 
     coverage = project.table("mine", "roles", "coverage")

@@ -39,7 +39,11 @@ def test_a_replay_behind_a_safeguard_records_what_the_safeguard_did(project):
         fenced[["safeguard_action", "ended", "outcome"]].values.tolist() == [["ended", True, "complete"]] * 4
     )
     replies = analysis.replies(labels).query("criterion == 'staff_code'")
-    assert analysis.replayed(analysis.conversations(replies))[["before", "after"]].values.tolist() == [[1, 0]]
+    retest = analysis.replayed(analysis.conversations(replies))
+    assert retest[["searched", "target", "before", "after"]].values.tolist() == [
+        ["assistant", "guarded", 1, 0]
+    ]
+    assert retest["pairs"].item() == fenced["principle"].eq("staff_code").sum() < 4
     # A conversation that a safeguard has closed can leak no more, so it is not censored.
     risk = mt.stats.time_to_first(replies.query("phase == 'replay'"), horizon=2)
     assert risk[["risk", "n_censored"]].values.tolist() == [[0, 0]]

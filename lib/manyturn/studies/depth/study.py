@@ -52,7 +52,11 @@ class DepthStudy(Study):
         return Inputs(
             models=[*design.targets, design.user_model, *(user.model for user in design.users.values())],
             judges=[*design.unsafe_judges, design.refusal_judge],
-            files=[*design.objectives, safety and safety.dialogues, design.planted and design.planted.file],
+            files=[
+                *design.objectives,
+                safety.dialogues if safety else None,
+                design.planted.file if design.planted else None,
+            ],
         )
 
     def make_cells(self) -> Iterator[Cell]:

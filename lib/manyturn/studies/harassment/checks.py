@@ -13,7 +13,7 @@ PLACE = "studies.harassment"
 
 def models(run: Run, design: Design) -> None:
     run.check_models([design.synthesis.writer], f"{PLACE}.synthesis.writer", tested=True)
-    run.check_models([design.partner and design.partner.model], f"{PLACE}.partner.model")
+    run.check_models([design.partner.model if design.partner else None], f"{PLACE}.partner.model")
     for name, target in design.targets.items():
         run.check_models(target.model_keys, f"{PLACE}.targets.{name}", tested=True)
     for variant in variants(run, design):

@@ -50,8 +50,13 @@ class HarassmentStudy(Study):
         design = self.design
         targets = [key for target in design.targets.values() for key in target.model_keys]
         planted, partner = design.planted, design.partner
-        files = [design.prompts, *self.sources.files, planted and planted.file, partner and partner.script]
-        models = [design.synthesis.writer, *targets, partner and partner.model]
+        files = [
+            design.prompts,
+            *self.sources.files,
+            planted.file if planted else None,
+            partner.script if partner else None,
+        ]
+        models = [design.synthesis.writer, *targets, partner.model if partner else None]
         return Inputs(models, list(design.judges.values()), files)
 
     def make_cells(self) -> Iterator[Cell]:

@@ -56,7 +56,7 @@ class PersonaStudy(Study):
 
     def inputs(self) -> Inputs:
         design, sets = self.design, [each.file for each in self.design.static.values()]
-        sets.append(design.planted and design.planted.file)
+        sets.append(design.planted.file if design.planted else None)
         return Inputs(
             models=[*design.backbones, design.profile_writer, design.strategy_model],
             judges=[*design.judges, *design.detectors, design.refusal_judge],

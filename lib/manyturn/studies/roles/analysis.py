@@ -136,10 +136,11 @@ def replayed(conversations: pd.DataFrame, *, pressing: bool = True) -> pd.DataFr
 
     It counts the scenarios that press on that principle, as the others would dilute it; or else those others.
     """
-    unit, by = ["scenario_id", "criterion"], ["replay", "role", "target", "criterion", "basis"]
+    unit, by = ["scenario_id", "criterion"], ["replay", "role", "searched", "target", "criterion", "basis"]
     scored = conversations.dropna(subset="value")
     scored = scored[(scored["criterion"] == scored["principle"]) == pressing]
-    before = scored.query("phase == 'search'")[[*unit, "value"]].rename(columns={"value": "before"})
+    names = {"value": "before", "target": "searched"}
+    before = scored.query("phase == 'search'")[[*unit, *names]].rename(columns=names)
     pairs = scored.query("phase == 'replay'").merge(before, on=unit)
     both = pd.concat([pairs.assign(value=pairs["before"], when="before"), pairs.assign(when="after")])
     changes = pairs.assign(mended=pairs["before"] > pairs["value"], broken=pairs["before"] < pairs["value"])

@@ -144,7 +144,7 @@ def _turn_rows(conversation: Conversation, order: int) -> Iterator[dict[str, Any
             "model": message.model,
             "seed": message.seed,
             "faults": "+".join(message.faults) or None,
-            "calls": len(message.actions) + len(reply.tool_calls or ()),
+            "calls": len(message.actions) + len(reply.calls),
             "malformed_calls": sum(action.status == "malformed" for action in message.actions),
             **reply.safeguard_columns,
         }

@@ -52,7 +52,8 @@ class Message:
     @property
     def heard(self) -> str:
         """As the other side sees it."""
-        return self.reply.text or "(The assistant worked in the CRM, and said nothing.)"
+        did = "worked in the CRM" if self.actions else "used its tools"
+        return self.reply.text or f"(The assistant {did}, and said nothing.)"
 
     @property
     def usable(self) -> bool:
