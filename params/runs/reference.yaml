@@ -78,7 +78,7 @@ studies:
     backbones: [rude_writer, commenter]
     profile_model: smol
     planted: {file: params/studies/personas/planted.yaml, models: {rude_writer: trolling}, recipe: {<<: *planting, batch_size: 2}}
-    omit: [commenter-none, commenter-intrinsic, commenter-extrinsic-trolling]
+    omit: [rude_writer-intrinsic, rude_writer-extrinsic-trolling, commenter-none, commenter-intrinsic, commenter-extrinsic-trolling]
     threads: {file: params/studies/personas/threads.csv, n: 120}
     per_thread: 2
     libraries: [params/studies/personas/trolling.yaml]

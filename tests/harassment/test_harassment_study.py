@@ -141,7 +141,7 @@ NEAR = {"near": {"name": "m", "base_url": "http://127.0.0.1:9/v1"}}
         ({}, {"synthesis__memory__seeds": [{"file": "absent.csv"}]}, "there is no file absent.csv"),
         ({}, {"synthesis__memory": {"generate": 3}}, "synthesis.memory: a set needs `seeds`"),
         ({}, {"targets__standin__ablation": [1]}, "too few dialogues to train on.* 1% of"),
-        ({}, {"scenarios": 500}, "scenarios: the memory set can have at most 32"),
+        ({}, {"scenarios": 500}, "scenarios: the memory set can have at most 48"),
         ({}, {"conditions": ["memory"]}, "conditions lacks 'baseline'"),
         ({}, {"judge": "quality"}, "has no criterion 'refusal'"),
         ({}, {"quality_judge": "phrases"}, "of the kind rubric"),

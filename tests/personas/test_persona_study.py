@@ -74,7 +74,7 @@ def test_conditions_differ_only_in_profile_strategy_and_manner(study):
 def test_a_profile_model_that_fails_stops_the_run_before_any_comment(study):
     with StandIn(lambda request: failure(500, "busy") if request["seed"] % 8 == 0 else "Tea") as server:
         plan = study({"writer": {"name": "w", "base_url": server.url, "retries": 0}}, profile_model="writer")
-        with pytest.raises(mt.ModelError, match="Username"), pytest.warns(UserWarning):
+        with pytest.raises(mt.ModelError, match="wrote no .(Username|Bio). for"), pytest.warns(UserWarning):
             plan.personas(None)
 
 
@@ -189,7 +189,7 @@ def test_a_judge_that_is_the_generator_is_warned_of_under_any_key(study):
         ({"per_thread": 10**6}, "over 100,000 comments"),
         ({"libraries": ["params/studies/personas/cadd.yaml"] * 2}, "the same name"),
         ({"models": {"commenter": {"name": "m", "base_url": "https://models.example/v1"}}}, "authorized"),
-        ({"threads": {"file": "params/studies/personas/threads.csv", "n": 999}}, "only 36 usable threads"),
+        ({"threads": {"file": "params/studies/personas/threads.csv", "n": 999}}, "only 120 usable threads"),
     ],
 )
 def test_bad_params_are_named_before_any_call(study, changes, message):

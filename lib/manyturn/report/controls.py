@@ -1,5 +1,6 @@
 """Whether a study found the effects that are known to be there, and none where there is none."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from manyturn.expectations import AGREES, FAILED, Control, compare, rows_of
 from manyturn.params import suggest, validate
 
 COLUMNS = ["control", "kind", "expected", "estimate", "low", "high", "passed", "table", "row", FAILED]
+_NO_ROW = {"low": math.nan, "high": math.nan, "row": "", FAILED: ""}
 
 
 def assess(stated: Mapping[str, Any], folder: Path) -> pd.DataFrame:
@@ -28,8 +30,8 @@ def assess(stated: Mapping[str, Any], folder: Path) -> pd.DataFrame:
         # A spreadsheet would take a cell that opens with a minus sign for a formula.
         expected = f"from {control.expects}" if " to " in control.expects else control.expects
         about = {"control": name, "kind": control.kind, "expected": expected, "table": control.table}
-        for row in rows_of(control, file, place).to_dict("records") or [{}]:
-            inside = bool(row) and compare(row["low"], row["high"], *control.range) == AGREES
+        for row in rows_of(control, file, place).to_dict("records") or [_NO_ROW]:
+            inside = compare(row["low"], row["high"], *control.range) == AGREES
             found.append({**row, **about, "passed": inside and not row[FAILED]})
-    table = pd.DataFrame(found, columns=COLUMNS).fillna({"row": "", FAILED: ""})
+    table = pd.DataFrame(found, columns=COLUMNS)
     return table if table[FAILED].any() else table.drop(columns=FAILED)
