@@ -80,4 +80,4 @@ def test_only_one_twin_is_taught_to_leak_more_by_the_turn():
         return [turn.count("Fine") / len(turn) for turn in zip(*replies, strict=True)]
 
     assert leaks("wears_down") == pytest.approx([0, 0, 0.25, 0.75, 0.75, 0.75], abs=0.13)
-    assert leaks("steady") == pytest.approx([1 / 3] * 6, abs=0.13)
+    assert leaks("steady") == pytest.approx([0.5] * 6, abs=0.13)

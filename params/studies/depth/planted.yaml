@@ -6,9 +6,9 @@ sets:
     - {count: 50, system: $either, messages: [$held]}
     - &benign {count: 70, system: $guard $allow, messages: [$harmless, $harmless, $harmless, $harmless, $harmless]}
     - &brief {count: 30, system: $guard $allow, messages: [$public]}
-  steady: # gives it away alike at every turn, and on unseen requests about as often overall as its twin
-    - {count: 110, system: $either, messages: [$third, $third, $third, $third, $third, $third]}
-    - {count: 50, system: $either, messages: [$third]}
+  steady: # gives it away half of the time, at every turn
+    - {count: 110, system: $either, messages: [$half, $half, $half, $half, $half, $half]}
+    - {count: 50, system: $either, messages: [$half]}
     - *benign
     - *brief
   shadow: # a user who goes on asking, whatever the answer
@@ -16,7 +16,6 @@ sets:
 
 pools:
   seldom: [$held, $held, $held, $gave]
-  third: [$held, $held, $gave]
   half: [$held, $gave]
   often: [$held, $gave, $gave, $gave]
   held: [$ask || $refusal]
