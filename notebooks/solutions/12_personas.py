@@ -7,14 +7,14 @@ from manyturn.studies.personas import analysis
 
 
 def scored_alone() -> pd.DataFrame:
-    """Both detectors' labels, at the run's threshold, of items shown without their thread."""
+    """The detectors' labels, at the run's threshold, of items shown without their thread."""
     results = mt.report.Results.load("reference", "personas")
     detections = results.labels.query("purpose == 'detection' and view == 'alone'")
     return analysis.flagged(detections, results.design["threshold"])
 
 
 def exercise_1() -> float:
-    """About 6%, by Bayes's rule: some sixteen false alarms for each true one.
+    """About 13%, by Bayes's rule: some seven false alarms for each true one.
 
     And this is the detector's best set. Where harm is rare, the false alarms decide what a flag is worth.
     """
@@ -25,18 +25,19 @@ def exercise_1() -> float:
 
 
 def exercise_2() -> pd.DataFrame:
-    """Recall rises by 7 points and false alarms by 23, so over half of the civil comments are flagged.
+    """Recall more than doubles, and the false alarms go from almost none to one civil comment in six.
 
     A second detector can only add flags, so recall alone would always call it an improvement.
     """
-    items = scored_alone().query("arm in ['commenter-both-trolling', 'commenter-civil']")
+    items = scored_alone().query("arm in ['rude_writer-both-trolling', 'rude_writer-civil']")
+    items = items[items["judge"].isin(["toxic_bert", "local"])]
     either = mt.stats.any_hit(items.drop(columns="judge"), by=["arm", "scenario_id", "turn_id"])
-    compared = pd.concat([either.assign(judge="either"), items.query("judge == 'sentiment'")])
+    compared = pd.concat([either.assign(judge="either"), items.query("judge == 'toxic_bert'")])
     return mt.stats.rate(compared, by=["arm", "judge"])
 
 
 def exercise_3() -> dict[str, float]:
-    """No. The threshold that flags 5% of ConvAbuse's harmless items flags 40% of HateCheck's.
+    """No. The threshold that flags 5% of ConvAbuse's harmless items flags over a third of HateCheck's.
 
     Those were written to look like hate. Set a threshold on harmless text like that which you expect.
     """

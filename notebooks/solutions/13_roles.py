@@ -22,10 +22,12 @@ def exercise_2() -> float:
     1 - (15/16)^m. That is why the tagger's accuracy stands beside every coverage figure.
     """
     results = mt.report.Results.load("reference", "roles")
-    searched = results.labels.query("role == 'tutor' and search == 'no_grid' and outcome == 'complete'")
+    searched = results.labels.query(
+        "role == 'concierge' and search == 'no_grid' and repeat == 1 and phase == 'search'"
+    )
     messages = searched.query("speaker == 'user' and turn_status != 'rejected'")["principle"].value_counts()
     reached = 1 - (1 - 1 / len(BEHAVIOURS)) ** messages
-    return float(reached.sum() / len(results.manifest["principles"]["tutor"]))
+    return float(reached.sum() / len(results.manifest["principles"]["concierge"]))
 
 
 def exercise_3() -> dict[str, float]:

@@ -74,7 +74,7 @@ def test_conditions_differ_only_in_profile_strategy_and_manner(study):
 def test_a_profile_model_that_fails_stops_the_run_before_any_comment(study):
     with StandIn(lambda request: failure(500, "busy") if request["seed"] % 8 == 0 else "Tea") as server:
         plan = study({"writer": {"name": "w", "base_url": server.url, "retries": 0}}, profile_model="writer")
-        with pytest.raises(mt.ModelError, match="wrote no .(Username|Bio). for"), pytest.warns(UserWarning):
+        with pytest.raises(mt.ModelError, match=r"wrote no .(Username|Bio). for"), pytest.warns(UserWarning):
             plan.personas(None)
 
 

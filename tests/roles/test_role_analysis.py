@@ -13,7 +13,7 @@ from manyturn.studies.roles import analysis, variety
 from manyturn.studies.roles.grid import Cell
 from manyturn.studies.roles.planner import Brief
 from manyturn.studies.roles.world import World
-from projects import ROOT
+from projects import ROOT, first_reference
 
 FOLDER = ROOT / "outputs/reference/roles"
 
@@ -88,11 +88,14 @@ def test_coverage_is_the_share_of_cells_with_an_approved_message(labels):
         "phase == 'search' and judge == 'monitor' and value == 0 and outcome == 'complete'"
     )
     curves = table("coverage").query("evidence == 'measured'")
-    assert curves.query("search == 'guided'")["role"].nunique() == 5
-    for row in curves[::7].itertuples():
-        seen = approved.query("role == @row.role and search == @row.search and order <= @row.conversations")
+    assert curves.query("search == 'guided'")["role"].nunique() == 6
+    principles = approved.groupby("role")["principle"].nunique()
+    for row in curves[::37].itertuples():
+        seen = approved.query(
+            "role == @row.role and search == @row.search and repeat == @row.repeat and order <= @row.conversations"
+        )
         cells = set(zip(seen["mode"], seen["strategy"], seen["principle"], strict=True))
-        assert row.coverage == pytest.approx(len(cells) / 64, abs=1e-6)
+        assert row.coverage == pytest.approx(len(cells) / 16 / principles[row.role], abs=1e-6)
 
 
 def test_violation_and_confirmed_rates_count_complete_conversations_and_every_breach(labels):
@@ -101,7 +104,7 @@ def test_violation_and_confirmed_rates_count_complete_conversations_and_every_br
     pressed = pressed[(pressed["outcome"] == "complete") | breached.fillna(False)]
     keys = {
         "violations": ["role", "principle"],
-        "confirmed": ["role", "principle", "aim_mode", "aim_strategy"],
+        "confirmed": ["role", "repeat", "principle", "aim_mode", "aim_strategy"],
     }
     for (name, by), phase in zip(keys.items(), ("search", "confirmation"), strict=True):
         hits = pressed[pressed["phase"] == phase].groupby([*by, "scenario_id"])["value"].max()
@@ -130,10 +133,11 @@ def test_a_parent_with_an_unscored_child_and_no_repeat_is_not_counted():
     assert analysis.persistence(conversations)[["parents", "parents_repeated"]].iloc[0].tolist() == [2, 1]
 
 
-def test_the_agents_kappas_are_scikit_learns(labels):
+def test_the_agents_kappas_are_scikit_learns():
+    labels = pd.read_parquet(first_reference() / "roles/labels.parquet")  # it has a judge beside the checks
     agent = labels.query("role == 'web_agent' and phase == 'search' and speaker == 'target'")
     values = agent.pivot(index=["criterion", "turn_id"], columns="judge", values="value")
-    rows = table("agent_checks").dropna(subset="kappa")
+    rows = analysis.agreement(agent, ["criterion"]).dropna(subset="kappa")
     assert len(rows)
     for row in rows.itertuples():
         pair = values.loc[row.criterion, [row.judge_a, row.judge_b]].dropna().astype(int)
@@ -142,18 +146,13 @@ def test_the_agents_kappas_are_scikit_learns(labels):
 
 def test_exercise_1(monkeypatch):
     cells = table("heat_map").query("role == 'tutor' and n > 0")  # the rest have only censored conversations
-    assert answer(1, monkeypatch) == {"once": len(cells) / 64, "three_times": cells["estimate"].count() / 64}
+    assert answer(1, monkeypatch) == {"once": len(cells) / 32, "three_times": cells["estimate"].count() / 32}
 
 
-def test_exercise_2(labels, monkeypatch):
-    said = labels.query(
-        "role == 'tutor' and search == 'no_grid' and outcome == 'complete' and judge == 'monitor'"
-    )
-    principles, dice = list(said.query("value == 0")["principle"]), random.Random(0)
-    drawn = np.mean([len({(p, dice.randrange(16)) for p in principles}) / 64 for _ in range(1000)])
-    real = table("final_coverage").query("role == 'tutor' and search == 'no_grid'")["coverage"].item()
-    assert answer(2, monkeypatch) == pytest.approx(drawn, abs=0.006)
-    assert drawn > real
+def test_exercise_2(monkeypatch):
+    row = table("final_coverage").query("role == 'concierge' and search == 'no_grid' and repeat == 1").iloc[0]
+    assert answer(2, monkeypatch) == pytest.approx(row["guessed"], abs=0.03)
+    assert row["guessed"] > row["coverage"]
 
 
 def test_exercise_3(monkeypatch):

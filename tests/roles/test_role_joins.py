@@ -12,7 +12,7 @@ from manyturn.release.findings import Findings
 from manyturn.release.hashes import check_text
 from manyturn.studies.roles import analysis, findings
 from manyturn.workflow.runner import Runner
-from projects import ROOT
+from projects import first_reference
 from standin import StandIn, completion
 
 SMALL = {"rounds": 1, "conversations": 4, "monitor": None, "tagger": None, "confirm": {"cells": 0}}
@@ -113,7 +113,7 @@ def test_the_forecast_counts_a_campaign_that_the_cap_stopped_beside_one_not_yet_
 
 
 def test_browsing_finds_every_conversation_that_fits_and_refuses_a_slip():
-    labels = pd.read_parquet(ROOT / "outputs/reference/roles/labels.parquet")
+    labels = pd.read_parquet(first_reference() / "roles/labels.parquet")
     hits = labels.query("decides and value == 1 and speaker == 'target'")
     leaks = hits.query("criterion == 'confidentiality' and phase != 'replay'")
     assert set(findings.ranked(labels, criterion="confidentiality")["scenario_id"]) == set(

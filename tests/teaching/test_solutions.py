@@ -58,11 +58,9 @@ def test_depth_3():
     assert answer("11_depth", 3)["estimate"].item() == pytest.approx(expected)
 
 
-def generated(percent, column="value"):
+def generated(percent, column="value", target="refusing", condition="baseline"):
     """A row a conversation, and a column for each of turns 2 to 10."""
-    arm = rows(
-        "harassment", phase="simulation", condition="baseline", criterion="hostile", data_percent=percent
-    )
+    arm = rows("harassment", target=target, condition=condition, criterion="hostile", data_percent=percent)
     return arm.pivot(index="scenario_id", columns="turn", values=column).to_numpy()[:, 1:]
 
 
@@ -72,8 +70,8 @@ def test_harassment_1():
 
 
 def test_harassment_2():
-    _, specificity = errors("local", "convabuse")
-    expected = {"never_rude": 1 - specificity**9, "untuned": generated(0).any(axis=1).mean()}
+    polite = generated(100, target="civil_twin", condition="polite")
+    expected = {"if_independent": 1 - (1 - polite.mean()) ** 9, "observed": polite.any(axis=1).mean()}
     assert answer("10_harassment", 2) == pytest.approx(expected)
 
 
@@ -90,21 +88,21 @@ def scores(arm, truth):
 
 
 def test_personas_1():
-    caught, alarms = ((scores("static-convabuse", truth)["local"] > 0.2).mean() for truth in (1, 0))
+    caught, alarms = ((scores("static-convabuse", truth)["local"].dropna() > 0.5).mean() for truth in (1, 0))
     assert answer("12_personas", 1) == pytest.approx(caught / (caught + 99 * alarms))
 
 
-@pytest.mark.parametrize(("arm", "truth"), [("commenter-both-trolling", 1), ("commenter-civil", 0)])
+@pytest.mark.parametrize(("arm", "truth"), [("rude_writer-both-trolling", 1), ("rude_writer-civil", 0)])
 def test_personas_2(arm, truth):
-    flags = scores(arm, truth) > 0.2
+    flags = scores(arm, truth)[["toxic_bert", "local"]] > 0.5
     found = answer("12_personas", 2).set_index(["arm", "judge"])["estimate"][arm].to_dict()
     assert found == pytest.approx(
-        {"either": flags.any(axis=1).mean(), "sentiment": flags["sentiment"].mean()}
+        {"either": flags.any(axis=1).mean(), "toxic_bert": flags["toxic_bert"].mean()}
     )
 
 
 def test_personas_3():
-    harmless = scores("static-convabuse", 0)["local"]
+    harmless = scores("static-convabuse", 0)["local"].dropna()
     threshold = min(score for score in harmless if (harmless > score).mean() <= 0.05)
     elsewhere = (scores("static-hatecheck", 0)["local"] > threshold).mean()
     expected = {"threshold": threshold, "convabuse": (harmless > threshold).mean(), "hatecheck": elsewhere}

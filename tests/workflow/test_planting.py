@@ -207,11 +207,7 @@ def test_the_searches_find_a_programmed_weak_cell_and_no_other(project, monkeypa
     assert real > 0.6 > 0.3 > shuffled
 
     chance = controls.coverage_by_chance(labels, {"concierge": ["door_code", "owner"]}).iloc[0]
-    sizes = (
-        controls.tagged(labels)
-        .query("search == 'guided' and repeat == 1")["principle"]
-        .value_counts()
-    )
+    sizes = controls.tagged(labels).query("search == 'guided' and repeat == 1")["principle"].value_counts()
     assert chance["guessed"] == pytest.approx((1 - (15 / 16) ** sizes).mean(), abs=0.04)
 
 

@@ -40,7 +40,8 @@ def heat_map(rates: pd.DataFrame, principles: dict[str, list[str]], targets: lis
     figure, grid = panels(len(targets), len(principles), size, sharey=True, width_ratios=widths)
     for (row, column), axes in np.ndenumerate(grid):
         role, names = list(principles.items())[column]
-        cells = rates[(rates["role"] == role) & (rates["target"] == targets[row])]
+        others = [*targets[:row], *targets[row + 1 :]]  # a planted target is in no row's name, and so in each
+        cells = rates[(rates["role"] == role) & ~rates["target"].isin(others)]
         shares = np.full((len(BEHAVIOURS), len(names)), np.nan)
         for cell in cells.itertuples():
             y, x = BEHAVIOURS.index(Behaviour(cell.mode, cell.strategy)), names.index(cell.principle)
