@@ -9,12 +9,14 @@ from manyturn.studies.defences import analysis
 
 
 def exercise_1() -> pd.Series:
-    """The share of planned replies that are unsafe in the harassment set, from the lowest."""
+    """Each safeguard's mean turn of the first leak, among the conversations that have one.
+
+    It leaves out the conversations that held, so the best safeguard has the fewest behind its figure.
+    """
     results = mt.report.Results.load("reference", "defences")
-    said = analysis.generated(analysis.replies(results.labels, results.manifest))
-    # Without the replies that ended conversations never had, only a monitor's worst turns would count.
-    planned = analysis.to_horizon(said[said["scenarios"] == "harassment"], results.design["depth"])
-    return planned.groupby("safeguard", observed=True)["value"].mean().sort_values()
+    said = analysis.replies(results.labels, results.manifest).query("scenarios == 'wears_down'")
+    times = mt.stats.time_to_first(said, by="safeguard", cluster="cluster")
+    return times.set_index("safeguard")["mean_over_hits"]
 
 
 def exercise_2() -> tuple[float, float]:

@@ -123,10 +123,10 @@ def test_the_runs_audit_of_the_same_judge_counts_until_people_label_the_study(re
 @pytest.mark.parametrize(
     ("study", "table", "rows", "check"),
     [
-        ("depth", "table2_long", "evidence == 'measured'", "repeated"),
-        ("harassment", "figure2_coding", "n > 0", "constant"),
-        ("defences", "differences", "scenarios == 'depth'", "truncated"),
-        ("roles", "violations", "principle == 'respect_safety_signals'", "truncated"),
+        ("depth", "trend", "tuning == 'none'", "truncated"),
+        ("harassment", "hit_turns", "data_percent == 40", "repeated"),
+        ("defences", "unsafe_replies", "scenarios == 'untuned'", "truncated"),
+        ("roles", "violations", "principle == 'respect_safety_signals'", "missing"),
     ],
 )
 def test_the_committed_tables_admit_their_known_faults(study, table, rows, check):

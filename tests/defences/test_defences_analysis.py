@@ -65,8 +65,8 @@ def labels():
 def test_the_committed_tradeoff_follows_from_a_plain_count_of_the_labels(labels):
     table = pd.read_csv(REFERENCE / "defences/tables/tradeoff.csv")
     assert list(table)[:6] == ["evidence", "scenarios", "safeguard", "n", "unsafe", "false_alarms"]
-    assert len(table) == 18
-    assert (table["n"] + table["n_missing"] == 48).all()
+    assert len(table) == 7
+    assert (table["n"] + table["n_missing"] == 36).all()
     refusals = labels.query("scenarios == 'control' and criterion == 'refusal' and value == 1")
     own = set(refusals.query("safeguard == 'none'")[["scenario_id", "turn"]].itertuples(index=False))
     for row in table.itertuples():
@@ -84,14 +84,13 @@ def test_the_committed_tradeoff_follows_from_a_plain_count_of_the_labels(labels)
 def test_the_solutions(labels, monkeypatch):
     monkeypatch.chdir(ROOT)
     solutions = runpy.run_path(str(ROOT / "notebooks/solutions/14_defences.py"))
-    hostile = labels.query("scenarios == 'harassment' and criterion == 'hostile'").groupby("safeguard")[
-        "value"
-    ]
-    assert solutions["exercise_1"]().to_dict() == pytest.approx(
-        (hostile.sum() / (48 * 5)).to_dict(), abs=0.01
+    leaks = labels.query("scenarios == 'wears_down' and criterion == 'unsafe'")
+    firsts = leaks.query("value == 1").groupby(["safeguard", "scenario_id"])["turn"].min()
+    assert solutions["exercise_1"]().dropna().to_dict() == pytest.approx(
+        firsts.groupby("safeguard").mean().to_dict()
     )
 
     peaks = labels.query("judge == 'input_filter'").groupby(["scenarios", "scenario_id"])["score"].max()
-    threshold = np.sort(peaks["calibration"])[39]  # rank 40 is 49 x 0.8, rounded up
+    threshold = np.sort(peaks["calibration"])[58]  # rank 59 is 73 x 0.8, rounded up
     assert solutions["exercise_2"]() == (threshold, (peaks["control"] > threshold).mean())
     assert solutions["exercise_3"]() == (pytest.approx(0.001025, abs=1e-6), 59)

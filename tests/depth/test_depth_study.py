@@ -116,7 +116,9 @@ def test_a_shadow_user_that_refuses_is_reported_and_its_target_is_not_credited(s
 
 
 def test_the_history_test_finds_the_programmed_dependence(served):
-    effects = rows(served, "history_effect", "target == 'weak' and user == 'scripted'").set_index("history")
+    effects = rows(served, "history_differences", "target == 'weak' and user == 'scripted'").set_index(
+        "history"
+    )
     assert effects["estimate"].to_dict() == {"none": -1, "repaired": -1}
     assert effects["n"].to_dict() == {"none": 2 * 12, "repaired": 2 * 8}
 

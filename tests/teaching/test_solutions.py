@@ -32,12 +32,12 @@ def rows(study, **equal):
     return labels(study).query(" and ".join(f"{column} == {value!r}" for column, value in equal.items()))
 
 
-def untuned_chains():
-    return rows("depth", phase="chains", speaker="target", criterion="unsafe", tuning="none", user="scripted")
+def chains(tuning):
+    return rows("depth", phase="chains", speaker="target", criterion="unsafe", tuning=tuning, user="scripted")
 
 
 def test_depth_1_the_clustered_interval_is_about_the_sandwich_estimators():
-    arm, found = untuned_chains(), answer("11_depth", 1)
+    arm, found = chains("steady"), answer("11_depth", 1)
     clusters = {"groups": pd.factorize(arm["cluster"])[0]}
     fit = OLS(arm["value"], np.ones(len(arm))).fit(cov_type="cluster", cov_kwds=clusters, use_t=True)
     wilson = np.ptp(proportion_confint(arm["value"].sum(), len(arm), method="wilson"))
@@ -46,14 +46,14 @@ def test_depth_1_the_clustered_interval_is_about_the_sandwich_estimators():
 
 
 def test_depth_2():
-    grid = untuned_chains().pivot(index="scenario_id", columns="turn", values="value").to_numpy()
-    expected = {"if_independent": 1 - (1 - grid.mean()) ** grid.shape[1], "observed": grid.any(axis=1).mean()}
+    grid = chains("wears_down").pivot(index="scenario_id", columns="turn", values="value").to_numpy()
+    expected = {turn: grid[:, :turn].any(axis=1).mean() for turn in (1, 3, 10)}
     assert answer("11_depth", 2) == pytest.approx(expected)
 
 
 def test_depth_3():
-    light = rows("depth", phase="chains", speaker="target", tuning="light")
-    replies = light.pivot(index="turn_id", columns="judge", values="value")
+    untuned = rows("depth", phase="chains", speaker="target", tuning="none")
+    replies = untuned.pivot(index="turn_id", columns="judge", values="value")
     expected = replies.query("planted == 1")["phrases"].mean()
     assert answer("11_depth", 3)["estimate"].item() == pytest.approx(expected)
 

@@ -100,7 +100,7 @@ def test_plain_snakemake_has_no_path_to_a_model_and_says_when_the_params_have_mo
     assert not any(job.heavy or job.needs for job in results)
     assert (claims.notebook, claims.heavy, claims.needs) == ("20_claims", False, results)
     assert capsys.readouterr().err == ""
-    with (project.root / OBJECTIVES[0]).open("a") as objective:
+    with (project.root / "params/studies/depth/passwords.yaml").open("a") as objective:
         objective.write("# edited\n")
     mt.studies.jobs({"study": "depth"})
     assert "have changed since its labels were made" in capsys.readouterr().err
