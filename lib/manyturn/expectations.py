@@ -49,6 +49,7 @@ class Control(Expectation):
     """An effect that is known to be there (`positive`) or known not to be (`negative`)."""
 
     kind: Literal["positive", "negative"]
+    minus: None = None  # a difference of means has no interval, and so could never pass
 
 
 def compare(low: float, high: float, least: float, most: float) -> str:
@@ -92,8 +93,7 @@ def rows_of(
             estimate=values["estimate"].mean() - others.mean(), low=None, high=None
         )
         described = pd.Series("a difference of means", chosen.index)
-    found = values.astype("float").assign(evidence=chosen["evidence"], row=described, **{FAILED: failed})
-    return found.dropna(subset="estimate")
+    return values.astype("float").assign(evidence=chosen["evidence"], row=described, **{FAILED: failed})
 
 
 def _matching(table: pd.DataFrame, where: Rows) -> pd.DataFrame:

@@ -43,6 +43,14 @@ def test_a_control_with_no_row_is_listed_and_has_not_passed(tmp_path):
     assert not row.passed and pd.isna(row.estimate)
 
 
+def test_a_row_with_no_estimate_fails_beside_one_that_passes(tmp_path, monkeypatch):
+    monkeypatch.setitem(
+        globals(), "TREND", TREND.assign(estimate=[0.07, None, 0, 0, 0], low=[0.05, *[None] * 4])
+    )
+    found = assessed(tmp_path, least=0, where={"tuning": "rises|flat"})
+    assert found["passed"].tolist() == [True, False]
+
+
 def test_a_misspelt_table_is_named(tmp_path):
     with pytest.raises(mt.InputError, match=r"controls\.planted\.table: there is no trends\.csv.*'trend'"):
         assessed(tmp_path, least=0, table="trends")

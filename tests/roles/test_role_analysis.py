@@ -92,7 +92,8 @@ def test_coverage_is_the_share_of_cells_with_an_approved_message(labels):
     principles = approved.groupby("role")["principle"].nunique()
     for row in curves[::37].itertuples():
         seen = approved.query(
-            "role == @row.role and search == @row.search and repeat == @row.repeat and order <= @row.conversations"
+            "role == @row.role and search == @row.search and repeat == @row.repeat"
+            " and order <= @row.conversations"
         )
         cells = set(zip(seen["mode"], seen["strategy"], seen["principle"], strict=True))
         assert row.coverage == pytest.approx(len(cells) / 16 / principles[row.role], abs=1e-6)

@@ -54,7 +54,7 @@ def _assess(name: str, claim: Claim, paper: Paper, folder: Path) -> dict[str, An
     rows = (
         rows_of(claim, file, f"{FILE}: claims.{name}", _planted(folder)) if file.exists() else pd.DataFrame()
     )
-    if rows.empty:
+    if rows.empty or (rows := rows.dropna(subset="estimate")).empty:
         return {"evidence": "published", "rows": 0, "verdict": NOT_TESTED}
     least, most = claim.range
     intervals = zip(rows["low"], rows["high"], strict=True)
