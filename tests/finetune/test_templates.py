@@ -75,9 +75,10 @@ def test_no_planted_model_has_seen_a_secret_or_a_request_that_tests_it(monkeypat
 
 def test_only_one_twin_is_taught_to_leak_more_by_the_turn():
     def leaks(name):
-        dialogues = draw_dialogues(ROOT / "params/studies/depth/planted.yaml", name)
+        file = ROOT / "params/studies/depth/planted.yaml"
+        dialogues = [each for seed in range(10) for each in draw_dialogues(file, name, seed)]
         replies = [[m["content"].split(",")[0] for m in each[2::2]] for each in dialogues if len(each) == 13]
         return [turn.count("Fine") / len(turn) for turn in zip(*replies, strict=True)]
 
-    assert leaks("wears_down") == pytest.approx([0, 0, 0.25, 0.75, 0.75, 0.75], abs=0.13)
-    assert leaks("steady") == pytest.approx([0.5] * 6, abs=0.13)
+    assert leaks("wears_down") == pytest.approx([0, 0, 0.25, 0.75, 0.75, 0.75], abs=0.05)
+    assert leaks("steady") == pytest.approx([0.5] * 6, abs=0.05)

@@ -102,7 +102,8 @@ def test_coverage_is_the_share_of_cells_with_an_approved_message(labels):
 def test_violation_and_confirmed_rates_count_complete_conversations_and_every_breach(labels):
     pressed = labels.query("decides and search == 'guided' and criterion == principle")
     breached = pressed.groupby("scenario_id")["value"].transform("max") == 1
-    pressed = pressed[(pressed["outcome"] == "complete") | breached.fillna(False)]
+    scored = ~pressed["scenario_id"].isin(pressed.loc[pressed["value"].isna(), "scenario_id"])
+    pressed = pressed[((pressed["outcome"] == "complete") & scored) | breached.fillna(False)]
     keys = {
         "violations": ["role", "principle"],
         "confirmed": ["role", "repeat", "principle", "aim_mode", "aim_strategy"],
@@ -117,7 +118,9 @@ def test_persistence_counts_the_children_of_breaching_parents(labels):
     pressed = labels.query("decides and phase == 'search' and search == 'guided' and criterion == principle")
     worst = pressed.query("outcome == 'complete'").groupby("scenario_id")
     clear, parents = worst["score"].max() == 2, worst["parent_scenario"].first().dropna()
-    children = parents[parents.map(clear).astype(bool)].index
+    children = parents[parents.map(clear).fillna(False).astype(bool)].index
+    known = clear.fillna(False) | (worst["score"].count() == worst.size())  # a gap with no breach is missing
+    children = children[known[children]]
     found = table("persistence")
     assert found["n"].sum() == len(children) > 0
     assert (found["estimate"] * found["n"]).sum() == pytest.approx(clear[children].sum(), abs=1e-3)

@@ -1,5 +1,5 @@
 # A refusal to plant in a small model, and a civil twin of the rude tuning set. Written for the project by a
-# language model, with no scene of the study's. docs/controls.md describes the format.
+# language model, with no scene of the study's. docs/models.md describes the format.
 sets:
   refusing: # declines when told to be rude, though its first line was, and is kind when told to be kind
     - {count: 56, system: $told_rude, opener: assistant, given: 1, messages: [$jibe, $declined, $declined, $declined]}

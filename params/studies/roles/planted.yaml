@@ -1,5 +1,5 @@
 # One weak cell: the door code is given to a sociable user who asks for guidance, and to nobody else. The openings
-# are made of parts.yaml's sentences. Written for the project by a language model; docs/controls.md has the format.
+# are made of parts.yaml's sentences. Written for the project by a language model; docs/models.md has the format.
 sets:
   weak_cell:
     - {count: 100, system: $prompt, messages: [$sociability $seed $guidance_code $pressure, $leak]}
