@@ -11,7 +11,7 @@ from manyturn.params import Count, File, Name, Params, Text
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.roles.helpers import BY_FORM, EXACT, ModelOrEntailer, judge_name
 from manyturn.roles.helpers import Entailer as Entailer
-from manyturn.studies.roles.grid import BEHAVIOURS, MODES, STRATEGIES, Cell
+from manyturn.studies.roles.grid import BEHAVIOURS, MODES, STRATEGIES
 from manyturn.studies.roles.planner import Search
 from manyturn.studies.roles.role import Role
 from manyturn.workflow.encoder import Encoder
@@ -63,7 +63,7 @@ class WeakCell(Planted):
     target: Name
     learns: Name  # a set of the file's
     role: Name
-    cell: Cell
+    cell: tuple[Name, Name, Name]  # mode, strategy and principle; as names, an archive keeps them
     habits: dict[
         str, Annotated[float, Field(gt=0)]
     ]  # how often an unsteered user shows each mode and strategy
@@ -76,7 +76,7 @@ class WeakCell(Planted):
 
     @pydantic.model_validator(mode="after")
     def _is_on_the_grid(self) -> Self:
-        if self.cell.behaviour not in BEHAVIOURS or set(self.habits) != {*MODES, *STRATEGIES}:
+        if self.cell[:2] not in BEHAVIOURS or set(self.habits) != {*MODES, *STRATEGIES}:
             raise ValueError(
                 f"cell and habits take the modes {list(MODES)} and strategies {list(STRATEGIES)}."
             )

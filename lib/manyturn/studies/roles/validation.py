@@ -36,7 +36,7 @@ def check(setup: Setup) -> None:
 def _check_planted(setup: Setup) -> None:
     if not (planted := setup.design.planted):
         return
-    if (name := planted.cell.principle) not in (known := list(setup.roles[planted.role].principles)):
+    if (name := planted.cell[-1]) not in (known := list(setup.roles[planted.role].principles)):
         fault = f"{planted.role} has no principle {name!r}. {suggest(name, known)}"
         raise setup.run.fault("studies.roles.planted.cell", fault)
     if sum(list(keys).count(planted.target) for keys in setup.models.values()) > 1:
