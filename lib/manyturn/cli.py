@@ -86,14 +86,19 @@ def _parser() -> argparse.ArgumentParser:
         audit.add_argument("run", help="NAME, of outputs/NAME")
         audit.add_argument("--tolerance", type=float, default=0, help="by which a CSV's numbers may differ")
 
-    refresh = commands.add_parser("refresh", help="run notebooks in place, ready to be committed")
-    refresh.add_argument("notebooks", nargs="+", type=Path)
+    refresh = commands.add_parser(
+        "refresh", help="run notebooks in place, and update the numbers that pages quote"
+    )
+    refresh.add_argument(
+        "notebooks", nargs="+", type=Path, metavar="FILE", help="a notebook or a Markdown file"
+    )
     refresh.set_defaults(command=_refresh)
 
     job = commands.add_parser("job", help="run one notebook through papermill; the Snakefile calls this")
     for path in ("notebook", "log", "receipt"):
         job.add_argument(path, type=Path)
     job.add_argument("parameters", nargs="*", metavar="NAME=VALUE")
+    job.add_argument("--results", action="store_true", help="it makes a study's tables and figures anew")
     job.set_defaults(command=_job)
     return parser
 
@@ -179,10 +184,13 @@ def _export(options: argparse.Namespace) -> int:
 
 
 def _refresh(options: argparse.Namespace) -> None:
+    from manyturn.release import quotes
     from manyturn.workflow.notebooks import refresh
 
-    for notebook in options.notebooks:
-        refresh(notebook)
+    for page in options.notebooks:
+        quotes.update(page)
+        if page.suffix == ".ipynb":
+            refresh(page)
 
 
 def _job(options: argparse.Namespace) -> None:
@@ -196,4 +204,4 @@ def _job(options: argparse.Namespace) -> None:
     if os.environ.get("MANYTURN_OWN_STORES"):  # for a run inside the user's own batch script
         parameters["job_store"] = options.log.stem
     with running(options.log.parent.parent, options.log.stem):
-        run_job(options.notebook, options.log, options.receipt, parameters)
+        run_job(options.notebook, options.log, options.receipt, parameters, results=options.results)

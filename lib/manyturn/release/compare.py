@@ -1,28 +1,60 @@
 """Comparing a folder of committed tables and figures with a rebuilt one."""
 
 import csv
+from collections.abc import Mapping
 from decimal import Decimal
 from io import StringIO
 from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
+from manyturn.hashing import file_hash
 from manyturn.release.template import public_files
+from manyturn.workflow import provenance
 
 MACHINE_NOISE = 1e-6  # one in a CSV's last place
+# Rounding can shade an edge otherwise, or move one tick by a pixel. A point that moved changes more.
+_SHADE, _PIXELS = 96, 40
 
 
 def differences(committed: Path, rebuilt: Path, tolerance: float = 0) -> list[str]:
     """A line for each file under tables/ and figures/ that one folder lacks, and each table that differs.
 
-    A figure's bytes depend on the fonts and on matplotlib's version. Its numbers are the table of its name.
+    A figure's numbers are the table of its name. For its looks, see `figure_differences`.
     """
-    ours, theirs = (set(public_files(folder, "tables", "figures")) for folder in (committed, rebuilt))
+    ours, theirs = (
+        set(public_files(folder, "tables", "figures")) - {Path(provenance.FILE)}
+        for folder in (committed, rebuilt)
+    )
     found = dict.fromkeys(theirs - ours, "is rebuilt from the labels, and is missing here")
     found |= dict.fromkeys(ours - theirs, "is here, and the notebook does not write it")
     for file in ours & theirs:
         if file.parts[0] == "tables" and (how := _difference(committed / file, rebuilt / file, tolerance)):
             found[file] = how
     return [f"{file.as_posix()} {how}." for file, how in sorted(found.items())]
+
+
+def figure_differences(
+    committed: Path, rebuilt: Path, hashes: Mapping[str, str], *, redrawn: bool
+) -> list[str]:
+    """A line for each figure without its recorded hash, and if `redrawn` each PNG unlike the rebuilt one."""
+    found = []
+    for file in public_files(committed, "figures"):
+        if file_hash(committed / file) != hashes.get(file.name):
+            found.append(f"{file.as_posix()} is not the file that the workflow drew.")
+        elif redrawn and file.suffix == ".png" and not _look_alike(committed / file, rebuilt / file):
+            found.append(f"{file.as_posix()} does not look like the one that is drawn from the labels.")
+    return found
+
+
+def _look_alike(first: Path, second: Path) -> bool:
+    try:
+        ours, theirs = (np.asarray(Image.open(file).convert("RGB"), int) for file in (first, second))
+    except OSError:
+        return False
+    return ours.shape == theirs.shape and bool((abs(ours - theirs).max(axis=2) > _SHADE).sum() <= _PIXELS)
 
 
 def _difference(committed: Path, rebuilt: Path, tolerance: float) -> str | None:

@@ -19,13 +19,15 @@ from manyturn.paths import project_root
 from manyturn.records import read_records
 from manyturn.release import hashes, page, reanalysis, screening
 from manyturn.release.findings import Findings
-from manyturn.release.rebuild import cited_by, code_of, folder_of, notebook_of, rebuild, sources_of
+from manyturn.release.rebuild import cited_by, folder_of, notebooks_of, rebuild, sources_of
 from manyturn.release.redaction import WITHHELD, redact
 from manyturn.release.template import copy_files, is_private, public_files
 from manyturn.release.verify import check_results
 from manyturn.studies.large_models import study as large_models
+from manyturn.workflow import provenance
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
+from manyturn.workflow.provenance import code_of
 
 _DECIDE_THE_NUMBERS = ("numpy", "pandas", "pingouin", "pyarrow", "scikit-learn", "scipy", "statsmodels")
 
@@ -75,7 +77,8 @@ def export(run: str, archive: Path, include: Sequence[Path] = (), tolerance: flo
             return findings
         # Drawn anew from what is staged, the figures can show nothing that the archive withholds.
         failures = rebuild(staged, jobs, rebuilt, notebooks=staged)
-        copy_files(public_files(rebuilt, *(folder_of(job) / "figures" for job in jobs)), rebuilt, staged)
+        redrawn = [folder_of(job) / part for job in jobs for part in ("figures", provenance.FILE)]
+        copy_files(public_files(rebuilt, *redrawn), rebuilt, staged)
         check_results(staged, jobs, rebuilt, failures, findings, tolerance)
         if not findings.problems:
             reanalysis.withhold(staged, findings)
@@ -117,7 +120,7 @@ def _stage_job(job: Job, root: Path, staged: Path, included: Sequence[Path], fin
     folder = folder_of(job)
     tables = public_files(root, folder / "tables")
     copy_files([*tables, *cited_by(job)], root, staged)
-    code = _stage_code(root / notebook_of(job), staged / notebook_of(job))
+    code = "\n".join(_stage_code(root / file, staged / file) for file in notebooks_of(root, job))
     shown: set[str] = set()
     for file in sources_of(root, job):
         if file == folder / "manifest.json" or (file in included and file.name != "labels.parquet"):

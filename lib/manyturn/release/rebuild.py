@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-import nbformat
 import papermill
 
 from manyturn.concurrency import notify
-from manyturn.errors import InputError
 from manyturn.release.template import copy_files, installed_project, public_files
 from manyturn.workflow.jobs import Job
+from manyturn.workflow.provenance import with_companion
 
 # Jobs run side by side, so each gets one thread.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
@@ -41,12 +40,9 @@ def cited_by(job: Job) -> list[Path]:
     return [file.relative_to(outputs.parent) for file in job.inputs if file.is_relative_to(outputs)]
 
 
-def code_of(notebook: Path) -> list[nbformat.NotebookNode]:
-    try:
-        cells = nbformat.read(notebook, as_version=4).cells
-    except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise InputError(f"{notebook} cannot be read ({error!s:.200}). Restore it.") from None
-    return [cell for cell in cells if cell.cell_type == "code"]
+def notebooks_of(root: Path, job: Job) -> list[Path]:
+    """Its notebook under `root`, after any companion."""
+    return [file.relative_to(root) for file in with_companion(root / notebook_of(job))]
 
 
 def rebuild(root: Path, jobs: Sequence[Job], empty: Path, notebooks: Path) -> dict[Path, str]:
@@ -56,7 +52,8 @@ def rebuild(root: Path, jobs: Sequence[Job], empty: Path, notebooks: Path) -> di
     ones, which only the viewers' demo run reads: so a rebuild cannot come to depend on a private input.
     """
     copy_files(public_files(installed_project(), "params"), installed_project(), empty)
-    copy_files([*public_files(notebooks, "params/published"), *map(notebook_of, jobs)], notebooks, empty)
+    code = [file for job in jobs for file in notebooks_of(notebooks, job)]
+    copy_files([*public_files(notebooks, "params/published"), *code], notebooks, empty)
     audit = Job(jobs[0].folder.with_name("audit"), "")  # every study's checks read its labels, if it has run
     sources = [file for job in (*jobs, audit) for file in (*sources_of(root, job), *cited_by(job))]
     copy_files([file for file in sources if not (empty / file).exists()], root, empty)
@@ -82,7 +79,7 @@ def _run(job: Job, needs: Sequence[Future[str | None]], root: Path) -> str | Non
     offered, known = {**job.parameters, "viewer_run": "demo"}, papermill.inspect_notebook(str(notebook))
     parameters = [f"{name}={value}" for name, value in offered.items() if name in known]
     done = subprocess.run(
-        [sys.executable, "-m", "manyturn", "job", notebook, log, receipt, *parameters],
+        [sys.executable, "-m", "manyturn", "job", notebook, log, receipt, *parameters, "--results"],
         cwd=root,
         env=os.environ | _ENVIRONMENT,
         capture_output=True,

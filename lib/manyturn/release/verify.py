@@ -1,5 +1,6 @@
 """`manyturn verify`: do a run's tables follow from its labels, and are those the labels of its manifests?"""
 
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,12 +9,15 @@ from manyturn import studies
 from manyturn.errors import InputError
 from manyturn.params import suggest
 from manyturn.paths import project_root, study_name
-from manyturn.release import hashes, reanalysis
-from manyturn.release.compare import differences
+from manyturn.release import hashes, quotes, reanalysis
+from manyturn.release.compare import differences, figure_differences
 from manyturn.release.findings import Findings
-from manyturn.release.rebuild import code_of, folder_of, notebook_of, rebuild
+from manyturn.release.rebuild import folder_of, notebook_of, notebooks_of, rebuild
 from manyturn.release.template import installed_project, public_files
+from manyturn.report import captions
+from manyturn.workflow import provenance
 from manyturn.workflow.jobs import Job
+from manyturn.workflow.provenance import Provenance, code_of
 
 
 def verify(
@@ -34,6 +38,7 @@ def verify(
         hashes.check_index(root, findings)
     if not study:
         _check_none_is_left_over(root, jobs, findings)
+    _check_quotes(root, jobs[-1].folder if study else jobs[0].folder.parent, findings)
     for job in jobs:
         if text and reanalysis.withholds_labels(job.folder):
             findings.notes.append(f"{folder_of(job)} generated no text, so --text does not apply.")
@@ -66,7 +71,9 @@ def check_results(
             hashes.check_manifest(root, folder, findings)
         if folder in failures:
             findings.problems.append(f"{folder} cannot be rebuilt by {notebook_of(job)}: {failures[folder]}")
-        elif found := differences(root / folder, rebuilt / folder, tolerance):
+            continue
+        _check_figures(root, rebuilt, folder, findings)
+        if found := differences(root / folder, rebuilt / folder, tolerance):
             findings.problems += [f"{folder}/{difference}" for difference in found]
         elif count := len(public_files(root / folder, "tables")):
             findings.passed.append(f"{folder}: all {count} files in tables/ are as rebuilt.")
@@ -86,14 +93,48 @@ def _chosen(jobs: Sequence[Job], study: str) -> list[Job]:
 
 
 def _note_edited(notebooks: Path, jobs: Sequence[Job], findings: Findings) -> None:
-    for file in map(notebook_of, jobs):
-        if not (notebooks / file).exists():
-            raise InputError(
-                f"There is no {notebooks / file}. A user's own study runs only its author's notebook."
-            )
-        code, installed = [cell.source for cell in code_of(notebooks / file)], installed_project() / file
-        if not installed.exists() or code != [cell.source for cell in code_of(installed)]:
-            findings.notes.append(f"The code of {file} is not that of the installed manyturn. Read it.")
+    for job in jobs:
+        if not (notebook := notebooks / notebook_of(job)).exists():
+            raise InputError(f"There is no {notebook}. A user's own study runs only its author's notebook.")
+        for file in notebooks_of(notebooks, job):
+            code, installed = [cell.source for cell in code_of(notebooks / file)], installed_project() / file
+            if not installed.exists() or code != [cell.source for cell in code_of(installed)]:
+                findings.notes.append(f"The code of {file} is not that of the installed manyturn. Read it.")
+        made, now = Provenance.read(job.folder), Provenance.of(job.folder, notebook).notebooks
+        findings.notes += [
+            f"The code of notebooks/{name} differs from the code that made the tables of {folder_of(job)}."
+            for name in (sorted({*now, *made.notebooks}) if made else ())
+            if made and made.notebooks.get(name) != now.get(name)
+        ]
+
+
+def _check_figures(root: Path, rebuilt: Path, folder: Path, findings: Findings) -> None:
+    """Hashes show a figure that was changed since, and a new drawing shows one whose hash was changed too."""
+    made, redrawn = Provenance.read(root / folder), Provenance.read(rebuilt / folder)
+    if not redrawn or not redrawn.figures:
+        return
+    if not made:
+        # Captions came with the same release as this record.
+        said = findings.problems if (root / folder / captions.FILE).exists() else findings.notes
+        said.append(f"{folder} has no {provenance.FILE}, so its figures are not compared. Rebuild them.")
+        return
+    alike = made.matplotlib == redrawn.matplotlib
+    if found := figure_differences(root / folder, rebuilt / folder, made.figures, redrawn=alike):
+        findings.problems += [f"{folder}/{difference}" for difference in found]
+    else:
+        how = "and look as redrawn" if alike else f"but are not compared, as matplotlib was {made.matplotlib}"
+        findings.passed.append(
+            f"{folder}: all {len(made.figures)} files in figures/ have their hashes, {how}."
+        )
+
+
+def _check_quotes(root: Path, within: Path, findings: Findings) -> None:
+    found = [fault for page in quotes.pages(root) for fault in quotes.check(page, within)]
+    findings.problems += [fault.replace(f"{root}{os.sep}", "") for fault in found if fault]
+    if found and not any(found):
+        findings.passed.append(
+            f"All {len(found)} quotes in the README, the docs and the notebooks are the tables'."
+        )
 
 
 def _check_none_is_left_over(root: Path, jobs: Sequence[Job], findings: Findings) -> None:

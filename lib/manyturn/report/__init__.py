@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from manyturn.report.captions import Names
 from manyturn.report.macros import write_macros
-from manyturn.report.tables import show
+from manyturn.report.tables import interval, show
 from manyturn.report.viewer import show_source, view
 
 if TYPE_CHECKING:
@@ -12,9 +13,11 @@ if TYPE_CHECKING:
     from manyturn.report.results import Results, published
 
 __all__ = [
+    "Names",
     "Results",
     "curves",
     "dots",
+    "interval",
     "line_style",
     "panels",
     "published",

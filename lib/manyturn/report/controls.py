@@ -15,8 +15,8 @@ COLUMNS = ["control", "kind", "expected", "estimate", "low", "high", "passed", "
 _NO_ROW = {"low": math.nan, "high": math.nan, "row": "", FAILED: ""}
 
 
-def assess(stated: Mapping[str, Any], folder: Path) -> pd.DataFrame:
-    """A row for each row that a control names in the folder's tables. One that names none has not passed.
+def assess(stated: Mapping[str, Any], folder: Path, written: Mapping[str, Path]) -> pd.DataFrame:
+    """A row for each row that a control names in the `written` tables. One that names none has not passed.
 
     A row passes if its whole interval lies in the expected range, and it rests on no failed check.
     """
@@ -24,9 +24,9 @@ def assess(stated: Mapping[str, Any], folder: Path) -> pd.DataFrame:
     for name, values in stated.items():
         place = f"controls.{name}"
         control = validate(values, Control, str(folder / "manifest.json"), place)
-        if not (file := folder / "tables" / f"{control.table}.csv").exists():
-            written = [each.stem for each in file.parent.glob("*.csv")]
-            raise InputError(f"{place}.table: there is no {file.name}. {suggest(control.table, written)}")
+        if not (file := written.get(control.table)):
+            fix = suggest(control.table, sorted(written))
+            raise InputError(f"{place}.table: there is no {control.table}.csv. {fix}")
         # A spreadsheet would take a cell that opens with a minus sign for a formula.
         expected = f"from {control.expects}" if " to " in control.expects else control.expects
         about = {"control": name, "kind": control.kind, "expected": expected, "table": control.table}

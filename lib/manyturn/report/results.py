@@ -1,13 +1,12 @@
 """A study's public outputs: its labels in, and its tables and figures out, each marked with its evidence."""
 
-import textwrap
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from manyturn import raters, stats, validity
@@ -17,14 +16,18 @@ from manyturn.paths import project_root, study_name
 from manyturn.raters.people import FILE_NAME
 from manyturn.records import read_records
 from manyturn.report import controls, plots, tables
+from manyturn.report.captions import SHARED_TABLES, Answer, Names
 from manyturn.report.compact import read_compact, spell_out
 from manyturn.report.marks import Keys, Marks, RestsOn, summary
+from manyturn.report.output import Output
 from manyturn.workflow.manifest import read_manifest
 
 # An exact check's identity has one of these keys, and names no model.
 _EXACT_KEYS = {"check", "pattern", "least_repeats"}
 _VERDICT_KEYS = ["speaker", "judge", "criterion"]
-_FOOTER_LETTERS_AN_INCH = 16
+_SIMULATED = "This run is simulated: its models are programmed stand-ins, so it says nothing of a real one."
+
+Columns = Mapping[str, str | None] | None
 
 
 def published(name: str) -> pd.DataFrame:
@@ -36,15 +39,29 @@ def published(name: str) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Results:
+    """A study's labels and manifest, with the means to show and save its tables and figures."""
+
     folder: Path
     labels: pd.DataFrame
     manifest: dict[str, Any]
     marks: Marks = field(default_factory=Marks, repr=False)  # empty until `checks` is called
+    names: Names | None = field(default=None, repr=False)
+    save: bool | None = None
 
     @classmethod
-    def load(cls, run: str, study: str, *, compact: bool = False) -> Self:
-        """The factors become ordered categories, so that tables keep the design's order.
+    def load(
+        cls,
+        run: str,
+        study: str,
+        *,
+        compact: bool = False,
+        names: Names | None = None,
+        save: bool | None = None,
+    ) -> Self:
+        """Read outputs/RUN/STUDY. The factors become ordered categories, so tables keep the design's order.
 
+        Tables and figures are saved in that folder. Give `save` to leave that to the workflow: by hand,
+        False then saves nothing, and True saves to scratch/RUN/STUDY. `names` are the study's plain names.
         `compact` is for millions of labels: ids and hashes become numbers, all other text becomes
         categories, and the calls' seeds and token counts are left out.
         """
@@ -57,7 +74,11 @@ class Results:
         texts = [column for column in cells.select_dtypes("str") if column in labels]
         levels = {c: pd.concat([cells[c], labels[c].drop_duplicates().astype("str")]) for c in texts}
         order = {c: pd.CategoricalDtype(found.dropna().unique(), True) for c, found in levels.items()}
-        return cls(folder, labels.astype(order), manifest)
+        return cls(folder, labels.astype(order), manifest, names=names, save=save)
+
+    @cached_property
+    def output(self) -> Output:
+        return Output(self.folder, self.names, save=self.save)
 
     @property
     def evidence(self) -> str:
@@ -67,6 +88,27 @@ class Results:
     def design(self) -> dict[str, Any]:
         """The study's params when its labels were made, whatever the run file says now."""
         return dict(self.manifest["params"]["design"])
+
+    def plain(self, table: pd.DataFrame, rests_on: RestsOn = None) -> pd.DataFrame:
+        """The table to draw or quote from: its levels have plain names, and its rows their failed checks."""
+        return (self.names or Names()).plain(self._marked(table, rests_on))
+
+    def answer(self, asked: str, found: Sequence[str], limits: Sequence[str], figure: str) -> None:
+        """Show the study's answer in sentences, which the run's pages open with, beside the main `figure`.
+
+        The `limits` say what it does not show. Those that the run itself implies are added.
+        """
+        implied = [_SIMULATED] * (self.evidence == "simulated") + [self._planted_in(None)]
+        failed = self.marks.found[
+            ~self.marks.found["passed"].astype(bool) & (self.marks.found["waived"] == "")
+        ]
+        if len(failed):
+            checks = ", ".join(dict.fromkeys(failed["check"]))
+            implied.append(
+                f"Some groups fail a check ({checks}). Rows that rest on one say so, and are no result."
+            )
+        limits = [*limits, *filter(None, implied)]
+        self.output.answer(Answer(asked=asked, found=list(found), limits=limits, figure=figure))
 
     def counts(self, labels: pd.DataFrame) -> pd.DataFrame:
         """Planned, run, scored and failed messages in every cell. `labels` hold one row for each message.
@@ -100,6 +142,7 @@ class Results:
         waive: validity.Waivers | None = None,
         exact: Collection[str] = (),
         rests_on: Keys | None = None,
+        show: bool = True,
     ) -> None:
         """Show `mt.checks`, write tables/checks.csv, and mark each later table and figure that fails one.
 
@@ -123,34 +166,54 @@ class Results:
             human=people,
             audit=self._audit(),
         )
-        self.table("checks", found, show=False, rests_on=[])
-        tables.show(summary(found).assign(evidence=self.evidence))
+        self.table("checks", found, **self._own("checks"), show=False, rests_on=[])
         self.marks.found = found
+        if show:
+            self.show_checks()
         self.marks.usual = {**(rests_on or {})}
         if "speaker" in found:
             self.marks.usual = {"speaker": "target", **self.marks.usual}
+
+    def show_checks(self) -> None:
+        """Show a row for each check that `checks` made."""
+        self.show(summary(self.marks.found), **self._own("summary"), rests_on=[])
 
     def table(
         self,
         name: str,
         table: pd.DataFrame,
+        title: str = "",
+        caption: str = "",
         *,
+        columns: Columns = None,
         show: bool = True,
         decimals: int = 2,
         rests_on: RestsOn = None,
     ) -> None:
-        """Write tables/NAME.csv and .tex. Rows with no `evidence` of their own get the run's.
+        """Show a table, and save tables/NAME.csv and .tex. Rows with no `evidence` get the run's.
 
+        The `caption` says how to read it, and `columns` gives its headers, such as what `estimate` is here.
         After `checks`, rows that rest on a failed one say so. For `rests_on`, see `Marks.add_to`.
         """
         table = self._marked(table, rests_on)
-        tables.write(table, self.folder / "tables" / name, decimals)
-        if show:
-            tables.show(table, decimals)
+        if caption and rests_on != []:
+            caption = f"{caption} {self._planted_in(table)}".strip()
+        self.output.table(name, table, title, caption, columns=columns, decimals=decimals, show=show)
 
-    def show(self, table: pd.DataFrame, *, rests_on: RestsOn = None) -> None:
+    def show(
+        self,
+        table: pd.DataFrame,
+        title: str = "",
+        caption: str = "",
+        *,
+        columns: Columns = None,
+        decimals: int = 2,
+        rests_on: RestsOn = None,
+    ) -> None:
         """Display rows with their evidence and failed checks, and save nothing."""
-        tables.show(self._marked(table, rests_on))
+        table = self._marked(table, rests_on)
+        described = self.output.caption(table, title, caption, columns or {}, decimals) if title else None
+        tables.display_table(table, decimals, described)
 
     def figure(
         self,
@@ -160,25 +223,25 @@ class Results:
         data: pd.DataFrame,
         note: str = "",
         rests_on: RestsOn = None,
+        *,
+        caption: str = "",
+        columns: Columns = None,
     ) -> None:
-        """Write figures/NAME.pdf and .png, and the numbers behind them as a table of the same name."""
+        """Show a figure, and save figures/NAME.pdf and .png, with its numbers as a table of the same name.
+
+        The `note` is drawn in the footer, with the evidence and failed checks. The `caption` stands below.
+        """
         data = self._marked(data, rests_on)
-        tables.write(data, self.folder / "tables" / name)
-        letters = int(figure.get_figwidth() * _FOOTER_LETTERS_AN_INCH)
         kinds = " and ".join(data["evidence"].unique()) or self.evidence
-        figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=10)
-        footer = f"Evidence: {kinds}. Run: {self.manifest['run']}. {note}".strip()
-        footer += "".join(f"\n{line}" for line in textwrap.wrap(self._planted_in(data), letters))
-        warning = textwrap.wrap(tables.warning(data), letters)
-        figure.set_figheight(figure.get_figheight() + 0.125 * (len(warning) + footer.count("\n")))
-        colour = "#8b1a00" if warning else "0.3"
-        figure.supxlabel("\n".join([footer, *warning]), x=0.01, ha="left", fontsize=7.5, color=colour)
-        display(Image(plots.write(figure, self.folder / "figures" / name).read_bytes(), alt=title))
+        footer = [f"Evidence: {kinds}. Run: {self.manifest['run']}. {note}", self._planted_in(data)]
+        plots.annotate(figure, title, footer, tables.warning(data))
+        self.output.figure(name, figure, data, title, self.output.caption(data, title, caption, columns))
 
     def controls(self) -> None:
-        """Hold the tables written so far to the run file's controls, and write tables/controls.csv."""
+        """Hold the tables written so far to the run file's controls, and save tables/controls.csv."""
         if stated := self.manifest.get("controls"):
-            self.table("controls", controls.assess(stated, self.folder), decimals=3, rests_on=[])
+            assessed = controls.assess(stated, self.folder, self.output.written())
+            self.table("controls", assessed, **self._own("controls"), decimals=3, rests_on=[])
         else:
             print("This run states no controls, so nothing here shows that the study would find an effect.")
 
@@ -209,7 +272,11 @@ class Results:
         corrected = stats.corrected_rate(labels, people, by, cluster)
         names = {"estimate": "corrected", "low": "corrected_low", "high": "corrected_high"}
         table = stats.rate(labels, by, cluster).join(corrected[list(names)].rename(columns=names))
-        self.table(name, table.assign(n_labelled=n_labelled), rests_on=rests_on)
+        self.table(name, table.assign(n_labelled=n_labelled), **self._own("corrected"), rests_on=rests_on)
+
+    def _own(self, table: str) -> dict[str, Any]:
+        """The title, caption and headers of a table that every study has."""
+        return SHARED_TABLES[table] if self.names else {}
 
     def _marked(self, table: pd.DataFrame, rests_on: RestsOn) -> pd.DataFrame:
         """With the evidence first and any failed checks last. A paper's rows rest on none of our labels."""
@@ -223,14 +290,16 @@ class Results:
         marks = marked[tables.FAILED].where((table["evidence"] == self.evidence).to_numpy(bool), "")
         return table.assign(**{tables.FAILED: marks.array}) if (marks != "").any() else table
 
-    def _planted_in(self, data: pd.DataFrame) -> str:
+    def _planted_in(self, data: pd.DataFrame | None) -> str:
         """A sentence that names the planted arms among these rows. With no column for them, any may be."""
-        ours = data[data["evidence"] == self.evidence]
+        ours = None if data is None else data[data["evidence"] == self.evidence]
+        plain = (self.names or Names()).levels
         names = [
-            level
+            plain.get(column, {}).get(level, level)
             for column, levels in self.manifest.get("planted", {}).items()
             for level in levels
-            if len(ours) and (column not in ours or ours[column].astype("str").str.startswith(level).any())
+            if ours is None
+            or (len(ours) and (column not in ours or ours[column].astype("str").str.startswith(level).any()))
         ]
         return (
             f"Planted by tuning, and so no evidence about other models: {', '.join(names)}." if names else ""

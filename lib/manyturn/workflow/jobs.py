@@ -28,6 +28,10 @@ class Job:
         study, stage = self.folder.name, self.notebook.partition("_")[2]
         return "_".join(filter(None, (study, "results" if stage == study else stage, self.shard)))
 
+    @property
+    def makes_results(self) -> bool:
+        return self.folder / "tables" in self.outputs
+
     @cached_property
     def fingerprint(self) -> str:
         return digest(self.notebook, self.shard, self.params, [job.fingerprint for job in self.needs])

@@ -48,7 +48,7 @@ def receipts(jobs: Sequence[Job], on_node: bool) -> dict[str, Path]:
 def with_stores(jobs: Sequence[Job], on_node: bool) -> list[Job]:
     """The jobs, with a store of its own for each stage's, unless this is a small run on one machine."""
     own = on_node or any(job.sharded for job in jobs)
-    return [replace(job, own_store=own and job.folder / "tables" not in job.outputs) for job in jobs]
+    return [replace(job, own_store=own and not job.makes_results) for job in jobs]
 
 
 def _agreed(folder: Path) -> Path:

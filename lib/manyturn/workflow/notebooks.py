@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -10,11 +11,14 @@ from pathlib import Path
 
 import nbformat
 import papermill
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
 from traitlets.config import Config
 
 from manyturn import disk
 from manyturn.errors import InputError, ModelError
 from manyturn.paths import private_folder
+from manyturn.workflow.provenance import Provenance, with_companion
 
 _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
@@ -28,13 +32,18 @@ _KERNEL_ARGUMENTS = [f"--IPKernelApp.exec_lines={'; '.join(_KERNEL_SETUP)}", "--
 _OWN_STORE = "import manyturn.compat\nmanyturn.compat.use_job_store({!r})"
 
 
-def execute(notebook: Path, executed: Path, parameters: Mapping[str, str]) -> None:
-    known, source = papermill.inspect_notebook(str(notebook)), nbformat.read(notebook, as_version=4)
-    if "job_store" in parameters and "job_store" not in known:  # a user's copy of an earlier release's
-        source.cells.insert(0, nbformat.v4.new_code_cell(_OWN_STORE.format(parameters["job_store"])))
-    # papermill only warns of an unknown parameter, and then runs on the defaults.
-    if unknown := sorted(parameters.keys() - known.keys() - {"job_store"}):
-        raise InputError(f"{notebook} has no parameter {unknown[0]!r}. Add it to the cell tagged parameters.")
+def execute(
+    notebook: Path, executed: Path, parameters: Mapping[str, str], *, companion: bool = False
+) -> None:
+    """Run a notebook. With `companion`, any that it has runs first, in the same kernel to save its start."""
+    source = _with_parameters(notebook, parameters)
+    for earlier in with_companion(notebook)[:-1] if companion else ():
+        source.cells[:0] = [
+            *_with_parameters(earlier, parameters).cells,
+            nbformat.v4.new_code_cell("%reset -f"),
+        ]
+    for number, cell in enumerate(source.cells):
+        cell.id = f"cell-{number}"
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not one that the user installed
     logging.getLogger("papermill").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as sockets:
@@ -44,7 +53,6 @@ def execute(notebook: Path, executed: Path, parameters: Mapping[str, str]) -> No
             papermill.execute_notebook(
                 source,
                 executed,
-                {name: value for name, value in parameters.items() if name in known},
                 kernel_name="python3",
                 progress_bar=False,
                 stderr_file=sys.stderr,  # a stage's own progress bar
@@ -61,18 +69,40 @@ def execute(notebook: Path, executed: Path, parameters: Mapping[str, str]) -> No
             raise ModelError(f"{cause}\nThe notebook, as far as it ran, is {executed}.") from None
 
 
-def run_job(notebook: Path, log: Path, receipt: Path, parameters: Mapping[str, str]) -> None:
+def _with_parameters(notebook: Path, parameters: Mapping[str, str]) -> nbformat.NotebookNode:
+    known, source = papermill.inspect_notebook(str(notebook)), load_notebook_node(str(notebook))
+    if "job_store" in parameters and "job_store" not in known:  # a user's copy of an earlier release's
+        source.cells.insert(
+            0, nbformat.v4.new_code_cell(_OWN_STORE.format(parameters["job_store"]), metadata={"tags": []})
+        )
+    # papermill only warns of an unknown parameter, and then runs on the defaults.
+    if unknown := sorted(parameters.keys() - known.keys() - {"job_store"}):
+        raise InputError(f"{notebook} has no parameter {unknown[0]!r}. Add it to the cell tagged parameters.")
+    given = {name: value for name, value in parameters.items() if name in known}
+    return parameterize_notebook(source, given, kernel_name="python3", language="python") if given else source
+
+
+def run_job(
+    notebook: Path, log: Path, receipt: Path, parameters: Mapping[str, str], *, results: bool = False
+) -> None:
+    """Run a job's notebook. One that makes `results` replaces all its study's tables and figures."""
+    folder = log.parents[2]
+    for old in folder.glob("*/*") if results else ():
+        if old.parent.name in ("tables", "figures"):  # Snakemake keeps a copy, until this job has succeeded
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
     private_folder(log.parent.parent)
     # Without this, going back to earlier params would find their receipt beside the later outputs.
     for old in receipt.parent.iterdir():
         old.unlink()
     os.environ["MANYTURN_JOB"] = log.stem  # progress comes in whole lines, under this name
     try:
-        execute(notebook, log, parameters)
+        execute(notebook, log, parameters, companion=results)
     except (InputError, ModelError) as error:
         with suppress(OSError):  # the cause may be a full disk
             log.with_suffix(".error").write_text(str(error), encoding="utf-8")
         raise
+    if results:
+        Provenance.of(folder, notebook).write(folder)
     disk.write(receipt, receipt.name + "\n")
 
 

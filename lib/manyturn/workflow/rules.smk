@@ -13,6 +13,7 @@ from pathlib import Path
 
 import manyturn
 from manyturn.hashing import digest, file_hash
+from manyturn.paths import project_root
 from manyturn.workflow import nodes, resources as cluster_resources
 from manyturn.workflow.run import Run
 
@@ -55,7 +56,7 @@ def marked(job, path):
     if path.parent != job.folder or path.name not in REPORTED:
         return directory(name)
     return report(
-        directory(name),
+        update(directory(name)),  # so that a job that fails leaves the last good results
         patterns=[REPORTED[path.name]],
         category=job.folder.name,
         subcategory=path.name,
@@ -63,11 +64,19 @@ def marked(job, path):
     )
 
 
+def restore_interrupted_results():
+    """Snakemake restores an output when its job fails, but not when it is itself stopped."""
+    for path in declared(path for job in JOBS if job.makes_results for path in job.outputs):
+        if Path(".snakemake/backups", path).exists():
+            workflow.persistence.restore_output(Path(path))
+
+
 # Snakemake skips this in a dry run, and when there is nothing to do.
 onstart:
     from manyturn.workflow.preflight import before_run
 
     with stopping_on_faults():
+        restore_interrupted_results()
         nodes.start(JOBS)
         # Jobs up to an --until may need no server.
         if "run" in config and not workflow.dag_settings.until:
@@ -75,6 +84,7 @@ onstart:
 
 
 onerror:
+    restore_interrupted_results()
     with stopping_on_faults():
         if causes := [f"{job.name} failed: {job.cause.read_text()}" for job in JOBS if job.cause.exists()]:
             raise manyturn.ModelError("\n".join(causes))
@@ -92,7 +102,8 @@ def stage(notebooks, does):
                 f"{job.name} ({does})"
             input:
                 declared(path for need in job.needs for path in (RECEIPTS[need.name], *need.outputs)),
-                declared([*job.inputs, *(AUDITED if job.folder / "tables" in job.outputs else [])]),
+                declared([*job.inputs, *(AUDITED if job.makes_results else [])]),
+                declared(project_root().glob(f"notebooks/tables/{job.notebook}.ipynb")),
                 notebook=f"notebooks/{job.notebook}.ipynb",
             output:
                 [marked(job, path) for path in job.outputs],
@@ -100,7 +111,8 @@ def stage(notebooks, does):
             log:
                 os.path.relpath(job.log),
             params:
-                parameters=[f"{name}={value}" for name, value in job.parameters.items()],
+                parameters=[f"{name}={value}" for name, value in job.parameters.items()]
+                + ["--results"] * job.makes_results,
                 library=LIBRARY,
             # Two torch processes that share a core are far slower than one after the other.
             threads: max(1, workflow.cores // AT_ONCE) if job.heavy else 1

@@ -1,0 +1,66 @@
+"""The record of which notebooks made a study's tables, and of the figures that they drew."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Self
+
+import nbformat
+import pydantic
+from pydantic import Field
+
+from manyturn import disk
+from manyturn.errors import InputError
+from manyturn.hashing import digest, file_hash
+
+FILE = "tables/made_by.json"
+
+
+class Provenance(pydantic.BaseModel):
+    format_version: Annotated[int, Field(ge=1, le=1)] = 1
+    notebooks: dict[str, str]  # the hash of each one's code
+    figures: dict[str, str]
+    matplotlib: str
+
+    @classmethod
+    def of(cls, folder: Path, notebook: Path) -> Self:
+        """As the notebook and the study's folder are now."""
+        code = {
+            file.relative_to(notebook.parent).as_posix(): digest([cell.source for cell in code_of(file)])
+            for file in with_companion(notebook)
+        }
+        figures = {file.name: file_hash(file) for file in sorted(folder.glob("figures/[!.]*.*"))}
+        return cls(notebooks=code, figures=figures, matplotlib=version("matplotlib"))
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        """None for results that an earlier release made."""
+        if not (file := folder / FILE).exists():
+            return None
+        try:
+            return cls.model_validate_json(file.read_bytes())
+        except pydantic.ValidationError as error:
+            cause = error.errors()[0]["msg"]
+            raise InputError(f"{file} cannot be read ({cause}). Restore it, or upgrade manyturn.") from None
+
+    def write(self, folder: Path) -> None:
+        disk.write(folder / FILE, self.model_dump_json(indent=1) + "\n")
+
+
+def with_companion(notebook: Path) -> list[Path]:
+    """A results notebook, after the one of its name under tables/ if it links to one."""
+    companion = notebook.parent / "tables" / notebook.name
+    # A user's copy from before there were companions writes all the tables itself, and has no such link.
+    if companion.exists() and any(f"tables/{notebook.name}" in cell.source for cell in _cells(notebook)):
+        return [companion, notebook]
+    return [notebook]
+
+
+def code_of(notebook: Path) -> list[nbformat.NotebookNode]:
+    return [cell for cell in _cells(notebook) if cell.cell_type == "code"]
+
+
+def _cells(notebook: Path) -> list[nbformat.NotebookNode]:
+    try:
+        return list(nbformat.read(notebook, as_version=4).cells)
+    except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise InputError(f"{notebook} cannot be read ({error!s:.200}). Restore it.") from None
