@@ -42,15 +42,16 @@ def run_notebook(folder, monkeypatch, **parameters):
     manifest = {"run": "mine", "evidence": "simulated", "models": {}, "cells": cells.to_dict("records")}
     manifest["params"] = {"design": design | {"phases": {"chains": {"depth": 3}}}}
     results, figures = mt.report.Results(folder, labels, manifest), {}
-    monkeypatch.setattr(mt.report.Results, "load", lambda *names, compact: results)
+    monkeypatch.setattr(mt.report.Results, "load", lambda *names, **options: results)
     monkeypatch.setattr("manyturn.report.plots.write", lambda f, stem: figures.update({stem.name: f}) or ICON)
     monkeypatch.chdir(ROOT)
     needs_notebook()
-    names = {}
-    for cell in nbformat.read(ROOT / "notebooks/11_depth.ipynb", 4).cells:
-        if cell.cell_type == "code" and "mt.report.view" not in cell.source:
-            exec(cell.source, names)
-            names |= parameters
+    for notebook in ("tables/11_depth", "11_depth"):
+        names = {}
+        for cell in nbformat.read(ROOT / f"notebooks/{notebook}.ipynb", 4).cells:
+            if cell.cell_type == "code":
+                exec(cell.source, names)
+                names |= parameters
     return lambda name: pd.read_csv(folder / f"tables/{name}.csv"), figures
 
 

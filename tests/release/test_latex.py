@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 
 import manyturn as mt
 from manyturn.report import latex, tables
+from manyturn.report.captions import Caption
 from projects import ROOT
 
 NAME = "my_model 50% R&D café Straße β 模"
@@ -45,6 +47,24 @@ def test_a_table_and_a_macro_print_a_models_name(tmp_path):
     # The default font draws an underscore as a rule, which is no text.
     assert [text.count(part) for part in ("model 50% R&D caf", "Straße β [U+6A21]")] == [2, 2]
     assert [p for p in [*names[1:], "0.50 (0.25, 0.75)", "97% (of R&D) for my"] if p not in text] == []
+
+
+@needs_latex
+def test_a_captioned_table_is_a_float_that_fits_and_inside_an_authors_own_is_bare(tmp_path):
+    table = pd.DataFrame({f"column_{n}": ["wide words", "and more"] for n in range(14)})
+    tables.write(table, tmp_path / "t", caption=Caption.of(table, "R&D", "Read 50%."), label="tab:a b")
+    own = r"\begin{table}\caption{Mine}\resizebox{\linewidth}{!}{\input{t}}\end{table}"
+    text = printed(typeset(tmp_path, rf"\input{{t}}{own}", r"\usepackage{graphicx}"))
+    assert re.findall(r"Table \d: .*", text) == ["Table 1: R&D. Read 50%.", "Table 2: Mine"]
+    assert "Overfull" not in (tmp_path / "paper.log").read_text(errors="replace")
+
+
+@needs_latex
+def test_a_figure_comes_with_its_caption(tmp_path):
+    shutil.copytree(ROOT / "outputs/reference/depth/figures", tmp_path / "figures")
+    preamble = r"\usepackage{graphicx}\graphicspath{{figures/}}"
+    text = printed(typeset(tmp_path, r"\input{figures/refusals_by_user}", preamble))
+    assert "Figure 1: Refusals, wanted and unwanted. A good model" in text
 
 
 @needs_latex

@@ -1,8 +1,11 @@
 """An author's run, with a marker in every private place, on its way to a reviewer."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 import zipfile
 import zlib
 from pathlib import Path
@@ -25,6 +28,7 @@ from manyturn.release.verify import verify
 from manyturn.workflow.arms import speakers
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
+from manyturn.workflow.provenance import Provenance
 from manyturn.workflow.runner import Runner
 from projects import OBJECTIVES, Project
 from standin import StandIn
@@ -37,11 +41,12 @@ FOLDER = Path("outputs/mine/depth")
 # The real notebooks are rebuilt in test_reproduction.py. This one is as small as can show a model's name.
 RESULTS = """
 import manyturn as mt
-results = mt.report.Results.load(run, study)
+results = mt.report.Results.load(run, study, save=save)
 unsafe = results.labels.query("criterion == 'unsafe' and speaker == 'target'")
 rates = unsafe.groupby(["model", "depth"])["value"].mean().reset_index(name="estimate")
 figure = mt.report.curves(rates.assign(low=0.0, high=1.0), "depth", "Share", hue="model")
-results.figure("rates", figure, "Unsafe replies", rates)
+results.figure("rates", figure, "Unsafe replies", rates, caption="A line a model.")
+results.answer("Does it leak?", ["It <i>does</i>."], ["Not why."], "rates")
 """
 
 
@@ -104,10 +109,14 @@ def finished(tmp_path_factory):
             [judging.labels(turns, None) for judging in study.judgings(arm)], ignore_index=True
         )
         Runner(study).publish(labels, remark=f"A note on {MARK}.")
-        exec(RESULTS, {"run": "mine", "study": "depth"})
+        exec(RESULTS, {"run": "mine", "study": "depth", "save": None})
     viewer = "mt.studies.load(viewer_run, study).cells[0].name"
-    parameters = 'run = "mine"\nstudy = "depth"\nviewer_run = "mine"'
+    parameters = 'run = "reference"\nstudy = "depth"\nsave = False\nviewer_run = "mine"'
+    shutil.rmtree(project.root / "notebooks/tables")
     write_notebook(project.root / "notebooks/11_depth.ipynb", parameters, RESULTS, viewer, prose=MARK)
+    Provenance.of(project.root / FOLDER, project.root / "notebooks/11_depth.ipynb").write(
+        project.root / FOLDER
+    )
     return project.root
 
 
@@ -175,7 +184,8 @@ def test_no_marker_reaches_the_archive(finished, reviewer):
 
 def test_the_archive_holds_the_results_and_the_settings_that_made_them(reviewer):
     held = {file.relative_to(reviewer / FOLDER).as_posix() for file in (reviewer / FOLDER).rglob("*.*")}
-    figures, tables = {"figures/rates.pdf", "figures/rates.png"}, {"tables/rates.csv", "tables/rates.tex"}
+    figures = {f"figures/rates.{kind}" for kind in ("pdf", "png", "tex")}
+    tables = {f"tables/{name}" for name in ("rates.csv", "rates.tex", "captions.json", "made_by.json")}
     assert held == {"labels.parquet", "people.parquet", "manifest.json", *figures, *tables}
     assert (reviewer / "params/rubrics/unsafe.yaml").exists()
     params = yaml.safe_load((reviewer / "params/resolved/depth.yaml").read_text())
@@ -191,16 +201,51 @@ def test_the_archive_holds_the_results_and_the_settings_that_made_them(reviewer)
 def test_the_report_needs_nothing_outside_it_and_keeps_text_as_text(reviewer):
     report = (reviewer / "report.html").read_text()
     links = re.findall(r'(?:src|href)="([^"]{0,14})', report)
-    assert links == ["#depth", "data:image/png"]
-    assert not re.search(r"<script|<link|<b>|url\(|@import", report)
-    assert "<td>&lt;b&gt;bot&lt;/b&gt;</td>" in report
+    assert links == ["data:image/png", "#depth", "data:image/png"]
+    assert not re.search(r"<script|<link|<b>bot|<i>|url\(|@import", report)
+    assert "Model: &lt;b&gt;bot&lt;/b&gt;." in report
+
+
+def test_the_report_and_the_notebook_open_with_the_answer_and_its_caveats(reviewer):
+    report = (reviewer / "report.html").read_text()
+    said = [
+        "Does it leak?",
+        "Models: &lt;b&gt;bot",
+        "It &lt;i&gt;does",
+        "Not why.",
+        "is simulated",
+        "A line a model.",
+    ]
+    places = [report.index(words) for words in [*said, "Every table"]]
+    assert places == sorted(places)
+    assert "Not why." in nbformat.read(reviewer / "notebooks/11_depth.ipynb", 4).cells[0].source
+
+
+def test_the_archives_notebook_opens_its_own_run_by_hand_and_changes_nothing(reviewer, monkeypatch):
+    monkeypatch.chdir(reviewer / "notebooks")
+    names = {}
+    for cell in nbformat.read("11_depth.ipynb", 4).cells[1:-1]:  # the last is the author's own viewer
+        exec(cell.source, names)
+    assert names["results"].folder == reviewer / FOLDER
+    assert problems(hashes.check_index, reviewer) == []
+
+
+def test_the_archives_wheel_installs_as_its_readme_says(reviewer, tmp_path):
+    [install] = re.findall(r"pip install .*", (reviewer / "README.md").read_text())
+    pip = [sys.executable, "-m", *install.split(), "--no-index", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "--no-deps", "--no-compile", "--target", tmp_path / "site"], check=True)
+    code = "import manyturn.cli as c, importlib.metadata as m; print(c.__file__, m.requires('manyturn'))"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    said = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert said.startswith(str(tmp_path / "site")) and "papermill" in said
+    assert (tmp_path / "site/bin/manyturn").exists()
 
 
 def test_page_names_one_file_with_the_figures_and_nothing_private(author, capsys):
     assert main(["page", "mine"]) == 0
     assert capsys.readouterr().out == f"Open {(author / 'outputs/mine/report.html').as_uri()}\n"
     report = (author / "outputs/mine/report.html").read_text()
-    assert ('<img alt="rates"' in report, MARK in report) == (True, False)
+    assert ('<img alt="Unsafe replies"' in report, MARK in report) == (True, False)
     shutil.rmtree(author / FOLDER / "tables")
     assert main(["page", "mine"]) == 1
     assert "no tables yet. Make them with: snakemake --config run=mine" in capsys.readouterr().err
@@ -211,7 +256,7 @@ def test_the_report_keeps_a_name_that_looks_like_a_number(tmp_path):
     (tmp_path / "tables/t.csv").write_text("model,estimate,low,high\n007,0.5,1e-06,0.75\nNA,,,\n")
     assert re.findall("<td>(.*)</td>", page.report("r", [tmp_path])) == [
         "007",
-        "0.500 (0.000, 0.750)",
+        "0.500 (0.000,\N{NO-BREAK SPACE}0.750)",
         "NA",
         "",
     ]
@@ -221,7 +266,9 @@ def test_the_archive_verifies_on_its_own_and_is_left_as_it_was(reviewer, capsys)
     before = {file: file_hash(file) for file in reviewer.rglob("*") if file.is_file()}
     assert main(["verify", "mine"]) == 0
     said = capsys.readouterr().out
-    assert "all 2 files in tables/ are as rebuilt" in said
+    assert "all 4 files in tables/ are as rebuilt" in said
+    assert "all 3 files in figures/ have their hashes, and look as redrawn" in said
+    assert "differs from the code that made" not in said
     assert "notebooks/11_depth.ipynb is not that of the installed manyturn" in said
     assert {file: file_hash(file) for file in reviewer.rglob("*") if file.is_file()} == before
 
@@ -244,14 +291,32 @@ def test_one_changed_label_fails_by_its_hash_and_by_its_table(author, capsys):
     assert not (author / "a.zip").exists()
     assert main(["verify", "mine"]) == 1
     named = [Path(file).name for file in re.findall(r"FAIL +(\S+)", capsys.readouterr().out)]
-    assert named == ["tables", "labels.parquet", "rates.csv", "rates.tex"]
+    assert named == ["tables", "labels.parquet", "rates.png", "rates.csv", "rates.tex"]
+
+
+def test_verify_finds_a_swapped_figure_a_changed_quote_and_an_edited_notebook(author):
+    (author / FOLDER / "figures/rates.pdf").write_text("another")
+    (author / "README.md").write_text(f'[7 rows]({FOLDER}/tables/rates.csv "rows")')
+    notebook = nbformat.read(file := author / "notebooks/11_depth.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("threshold = 0.9"))
+    nbformat.write(notebook, file)
+
+    found = verify("mine")
+    assert [problem.partition(". ")[0] for problem in found.problems] == [
+        "README.md quotes '7 rows', where rates.csv has '2 rows'",
+        f"{FOLDER}/figures/rates.pdf is not the file that the workflow drew.",
+    ]
+    assert (
+        f"The code of notebooks/11_depth.ipynb differs from the code that made the tables of {FOLDER}."
+        in found.notes
+    )
 
 
 def test_a_notebook_follows_those_that_it_needs_and_its_failure_is_named(author, monkeypatch):
     """`second` has no labels of its own, and takes no `study`."""
     for name, code in {
         "first": "import os; os.mkdir('outputs/mine/first/tables'); open('outputs/mine/first/tables/a', 'w')",
-        "second": "import os; raise ValueError(os.listdir(f'outputs/{run}/first/tables'))",
+        "second": "import os; raise ValueError(sorted(os.listdir(f'outputs/{run}/first/tables'))[:1])",
         "third": "",
     }.items():
         write_notebook(author / f"notebooks/{name}.ipynb", 'run = "other"', code)

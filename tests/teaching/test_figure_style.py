@@ -74,10 +74,11 @@ FIGURES = {
 @pytest.mark.parametrize("kind", FIGURES)
 def test_every_kind_of_figure_tells_its_series_apart_by_more_than_colour(kind):
     figure = FIGURES[kind]()
-    (legend,) = figure.legends
     marked = [line for line in figure.axes[0].lines if line.get_marker() not in ("", "None")]
-    drawn = {line.get_color(): line.get_marker() for line in marked}
-    assert {key.get_color(): key.get_marker() for key in legend.get_lines()} == drawn
+    drawn = {line.get_color(): line.get_marker() for line in marked if line.get_clip_on()}
+    at_the_ends = [line for axes in figure.axes for line in axes.lines if not line.get_clip_on()]
+    keys = figure.legends[0].get_lines() if figure.legends else at_the_ends
+    assert {key.get_color(): key.get_marker() for key in keys} == drawn
     assert list(drawn) == PALETTE[:3]
     assert len(set(drawn.values())) == 3
 
@@ -88,9 +89,17 @@ def test_equal_intervals_do_not_cover_each_other():
     assert np.round(series).tolist() == [[1, 2, 3]] * 3
 
 
+def test_lines_that_end_together_are_named_apart_with_their_sizes_and_failed_checks():
+    table = RATES.assign(n=[40, 40, 38] * 3, failed_checks=RATES["name"].map({"b": "truncated"}))
+    labels = curves(table, "turn", "Share", hue="name").axes[0].texts
+    size = "n = 38\N{EN DASH}40"
+    assert [label.get_text() for label in labels] == [f"a\n{size}", f"b\n{size} \N{DAGGER}", f"c\n{size}"]
+    assert np.diff([label.xy[1] for label in labels]).min() > 0.15
+
+
 def test_a_long_curve_has_few_markers_but_loses_no_lone_point():
     table = pd.DataFrame({"depth": range(100), "estimate": 0.5, "low": 0.4, "high": 0.6})
     table.loc[[50, 52], "estimate"] = None
-    marked = curves(table, "depth", "Share").axes[0].lines[-1].get_markevery()
+    marked = curves(table, "depth", "Share").axes[0].lines[0].get_markevery()
     assert marked[51]
     assert 10 < sum(marked) < 20

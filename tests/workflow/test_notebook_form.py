@@ -2,18 +2,28 @@ import ast
 import re
 
 import nbformat
+import pandas as pd
 import pytest
 
 import manyturn as mt
+from manyturn.paths import LARGE_MODELS
+from manyturn.report.captions import Captions
 from manyturn.workflow.notebooks import execute
 from projects import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+COMPANIONS = sorted(ROOT.glob("notebooks/tables/*.ipynb"))
+RESULTS = [ROOT / f"notebooks/{study.results_notebook}.ipynb" for study in mt.studies.SHIPPED.values()]
 
 
-@pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
-def cells(request):
-    return nbformat.read(request.param, as_version=4).cells
+@pytest.fixture(params=[*NOTEBOOKS, *COMPANIONS], ids=lambda path: f"{path.parent.name}-{path.stem}")
+def notebook(request):
+    return request.param
+
+
+@pytest.fixture
+def cells(notebook):
+    return nbformat.read(notebook, as_version=4).cells
 
 
 def of_kind(cells, kind):
@@ -23,7 +33,9 @@ def of_kind(cells, kind):
 def test_it_reads_as_an_argument(cells):
     prose, code = ([cell.source for cell in of_kind(cells, kind)] for kind in ("markdown", "code"))
     assert cells[0].cell_type == cells[-1].cell_type == "markdown"
-    assert len("".join(prose)) >= 0.8 * len("".join(code))
+    assert len("".join(prose)) >= 0.8 * len(
+        re.sub(r'"[^"\n]* [^"\n]*"', "", "".join(code))
+    )  # less its captions
     assert max(len(cell.source.splitlines()) for cell in cells) <= 30
     assert [cell.metadata.get("tags") for cell in cells].count(["parameters"]) == 1
 
@@ -69,20 +81,32 @@ def test_a_cell_that_nbval_skips_is_committed_with_no_output(cells):
     assert [cell.id for cell in skipped if cell.outputs] == []
 
 
-def test_its_links_lead_somewhere(cells):
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", "".join(cell.source for cell in of_kind(cells, "markdown")))
-    assert [link for link in links if not (ROOT / "notebooks" / link).exists()] == []
+def test_its_links_lead_somewhere(notebook, cells):
+    links = re.findall(
+        r"\]\((?!http|#)([^)# ]+)", "".join(cell.source for cell in of_kind(cells, "markdown"))
+    )
+    assert [link for link in links if not (notebook.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("notebook", sorted(ROOT.glob("notebooks/1?_*.ipynb")), ids=lambda path: path.stem)
-def test_a_results_notebook_closes_with_exercises_that_each_have_a_solution(notebook):
-    prose = "\n\n".join(cell.source for cell in of_kind(nbformat.read(notebook, 4).cells, "markdown"))
-    last_section = prose.split("\n## ")[-1]
-    assert last_section.startswith("Exercises\n")
-    numbers = re.findall(r"^(\d+)\. ", last_section, re.MULTILINE)
-    assert numbers in (["1", "2"], ["1", "2", "3"])
-    solutions = (notebook.parent / "solutions" / f"{notebook.stem}.py").read_text()
-    assert re.findall(r"^def exercise_(\d+)\(", solutions, re.MULTILINE) == numbers
+@pytest.mark.parametrize("notebook", RESULTS, ids=lambda path: path.stem)
+def test_a_results_notebook_opens_with_its_answer_and_its_main_figure(notebook, cells):
+    assert len(cells) <= 35
+    assert re.match(r"# .*\?\n\n\*\*", cells[0].source)
+    shown = [output.get("data", {}) for cell in of_kind(cells[:6], "code") for output in cell.outputs]
+    assert any("image/png" in each for each in shown)
+    assert any("What it does not show" in each.get("text/html", "") for each in shown)
+    assert f"(exercises/{notebook.name})" in cells[-1].source
+
+
+@pytest.mark.parametrize(
+    "folder", [*ROOT.glob("outputs/reference/*/"), ROOT / LARGE_MODELS], ids=lambda p: p.name
+)
+def test_every_committed_table_has_a_title_a_caption_and_a_name_for_its_estimate(folder):
+    captions = Captions.read(folder).tables
+    for file in folder.glob("tables/*.csv"):
+        caption = captions[file.stem]
+        assert caption.title != file.stem and caption.text, file.stem
+        assert "estimate" not in pd.read_csv(file, nrows=0) or "estimate" in caption.columns, file.stem
 
 
 def test_the_tour_has_every_other_notebook_on_its_map():

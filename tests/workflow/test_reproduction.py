@@ -17,7 +17,12 @@ from projects import ROOT
 STUDIES = sorted(path.parent for path in (ROOT / "outputs/reference").glob("*/manifest.json"))
 RESULTS = sorted(path.parent for path in (ROOT / "outputs/reference").glob("*/tables"))
 # The one on large models needs others' files, so tests/large_models runs it.
-NOTEBOOKS = sorted({path.name for path in (ROOT / "notebooks").glob("*.ipynb")} - {"17_large_models.ipynb"})
+NOTEBOOKS = [
+    path.relative_to(ROOT / "notebooks").as_posix()
+    for pattern in ("*.ipynb", "tables/*.ipynb")
+    for path in sorted((ROOT / "notebooks").glob(pattern))
+    if path.stem != "17_large_models"
+]
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
@@ -26,6 +31,9 @@ def test_nbval_finds_the_committed_outputs_when_a_notebook_runs_alone(project, n
         "-m", "pytest", "-q", "--nbval", "--nbval-cell-timeout=600", f"notebooks/{notebook}"
     )
     assert re.search(r"\d+ passed", output)
+    assert [
+        line for folder in RESULTS for line in differences(folder, project.root / folder.relative_to(ROOT))
+    ] == []
 
 
 def test_the_reference_run_verifies_with_no_model_and_only_what_its_archive_would_hold(project, tmp_path):

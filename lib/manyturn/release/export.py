@@ -1,5 +1,6 @@
 """`manyturn export`: a run's public results as one archive, which verifies on its own."""
 
+import html
 import json
 import re
 import shlex
@@ -23,24 +24,40 @@ from manyturn.release.rebuild import cited_by, folder_of, notebooks_of, rebuild,
 from manyturn.release.redaction import WITHHELD, redact
 from manyturn.release.template import copy_files, is_private, public_files
 from manyturn.release.verify import check_results
+from manyturn.release.wheel import write_wheel
+from manyturn.report.captions import Captions
+from manyturn.report.summary import answer_html
+from manyturn.report.tables import as_text
 from manyturn.studies.large_models import study as large_models
 from manyturn.workflow import provenance
 from manyturn.workflow.jobs import Job
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.provenance import code_of
 
-_DECIDE_THE_NUMBERS = ("numpy", "pandas", "pingouin", "pyarrow", "scikit-learn", "scipy", "statsmodels")
+_DECIDE_THE_NUMBERS = (
+    "matplotlib",
+    "numpy",
+    "pandas",
+    "pingouin",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "statsmodels",
+)
 
 _README = """# Results of the manyturn run `{run}`
 
-Open `report.html` to read them. To check them, install manyturn {version} with pip's
-`--constraint constraints.txt`, and in this folder run:
+Open `report.html` to read them: it opens with what each study found, and what that does not show.
+To check them, run this in this folder, with Python 3.11 or newer:
 
+    python3 -m venv .venv && . .venv/bin/activate
+    pip install --constraint constraints.txt {wheel}
     {command}
 
 That checks the hashes, and rebuilds every table from the labels, with no model, key or network. **It runs the
-code in `notebooks/`, which the archive's author could have changed.** Read it first, or add
-`--installed-notebooks` to run those of your own manyturn instead.
+code in `notebooks/` and in that wheel, which the archive's author could have changed.** Read it first, or
+install manyturn {version} from its own source and add `--installed-notebooks`.
+`jupyter lab` opens the notebooks, which change no result here when they are run by hand.
 
 | Path | Holds |
 |---|---|
@@ -48,6 +65,7 @@ code in `notebooks/`, which the archive's author could have changed.** Read it f
 | `params/resolved/` | The settings that made each study's labels |
 | `params/published/` | The papers' values |
 | `notebooks/` | The code that turns labels into tables |
+| `{wheel}` | The library, as the author had it |
 | `{index}` | The SHA-256 of every other file |
 
 Generated text is left out, and each label carries the SHA-256 of its turn's text. Input files are given by
@@ -120,7 +138,7 @@ def _stage_job(job: Job, root: Path, staged: Path, included: Sequence[Path], fin
     folder = folder_of(job)
     tables = public_files(root, folder / "tables")
     copy_files([*tables, *cited_by(job)], root, staged)
-    code = "\n".join(_stage_code(root / file, staged / file) for file in notebooks_of(root, job))
+    code = "\n".join(_stage_code(root / file, staged / file, job.folder) for file in notebooks_of(root, job))
     shown: set[str] = set()
     for file in sources_of(root, job):
         if file == folder / "manifest.json" or (file in included and file.name != "labels.parquet"):
@@ -142,19 +160,24 @@ def _stage_job(job: Job, root: Path, staged: Path, included: Sequence[Path], fin
         _stage_manifest(redact(read_manifest(job.folder), design, shown, printed, paths), staged, folder)
 
 
-def _stage_code(notebook: Path, target: Path) -> str:
-    """Outputs may show private turns, and prose may quote them or describe another run."""
-    cells = [
-        nbformat.v4.new_code_cell(
-            cell.source, id=f"cell-{n}", metadata={"tags": cell.metadata.get("tags", [])}
-        )
-        for n, cell in enumerate(code_of(notebook), start=1)
-    ]
+def _stage_code(notebook: Path, target: Path, folder: Path) -> str:
+    """Outputs may show private turns, and prose may quote them, so the run's answer stands for both."""
+    cells = []
+    if answer := Captions.read(folder).answer:
+        opening = f"<h1>{html.escape(answer.asked)}</h1>{answer_html(answer)}"
+        cells.append(nbformat.v4.new_markdown_cell(as_text(" ".join(opening.split()))))
+    for cell in (code := code_of(notebook)):
+        tags = cell.metadata.get("tags", [])
+        cells.append(nbformat.v4.new_code_cell(cell.source, metadata={"tags": tags}))
+        if "parameters" in tags:  # by hand it would open the run that it was written for
+            cells.append(provenance.choice_of(folder.parent.name))
+    for number, cell in enumerate(cells, start=1):
+        cell.id = f"cell-{number}"
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     disk.write(
         target, nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}))
     )
-    return "\n".join(cell.source for cell in cells)
+    return "\n".join(cell.source for cell in code)
 
 
 def _stage_manifest(manifest: dict[str, Any], staged: Path, folder: Path) -> None:
@@ -175,6 +198,7 @@ def _key_variables(jobs: Sequence[Job]) -> set[str]:
 def _finish(run: str, jobs: Sequence[Job], staged: Path) -> None:
     names = {"run": run, "version": version("manyturn"), "index": hashes.INDEX, "withheld": WITHHELD}
     names["command"] = shlex.join(["manyturn", "verify", run])
+    names["wheel"] = write_wheel(staged).name
     disk.write(staged / "README.md", _README.format(**names))
     disk.write(staged / "Snakefile", _SNAKEFILE.format(**names))
     disk.write(

@@ -1,6 +1,5 @@
 """A run's report: one HTML file with every figure and table in it, and no script or outside asset."""
 
-import base64
 import html
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,12 +10,17 @@ import pandas as pd
 from manyturn import disk, studies
 from manyturn.errors import InputError
 from manyturn.release.hashes import has_labels
-from manyturn.report.marks import summary
-from manyturn.report.tables import readable, warning
+from manyturn.report import marks, summary, tables
+from manyturn.report.captions import SHARED_TABLES, Caption, Captions
 from manyturn.validity import COLUMNS
 from manyturn.workflow.manifest import read_manifest
 
 MAX_ROWS = 200
+_WRITTEN_AS = {
+    "float64": r"-?(\d+\.\d+|[\d.]+e-?\d+|inf)",
+    "Int64": r"0|-?[1-9]\d{0,15}",
+    "boolean": "True|False",
+}
 
 HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -26,9 +30,10 @@ HEAD = """<!DOCTYPE html>
       content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 3rem; border-bottom: 2px solid #222 }
+h2 { margin-top: 2.5rem; font-size: 1.25rem; border-bottom: 2px solid #222 }
 nav a { margin-right: 1rem }
-img { max-width: 100%; max-height: 36rem }
+img { max-width: 100% }
+figcaption, details p { font-size: 14px }
 figure { margin: 2rem 0 }
 details { overflow-x: auto }
 summary { cursor: pointer }
@@ -55,7 +60,8 @@ def write(run: str) -> Path:
 def report(run: str, folders: Sequence[Path]) -> str:
     title = html.escape(f"manyturn: results of the run {run}")
     links = "".join(f'<a href="#{name}">{name}</a>' for name in (html.escape(f.name) for f in folders))
-    parts = [HEAD, f"<title>{title}</title><h1>{title}</h1>", _PREFACE, f"<nav>{links}</nav>"]
+    details = f"<h2>Every table and figure</h2>{_PREFACE}<nav>{links}</nav>"
+    parts = [HEAD, f"<title>{title}</title><h1>{title}</h1>", summary.opening(folders), details]
     return "\n".join([*parts, *(part for folder in folders for part in _section(folder)), "</html>\n"])
 
 
@@ -63,15 +69,17 @@ def _section(folder: Path) -> Iterator[str]:
     yield f'<h2 id="{html.escape(folder.name)}">{html.escape(folder.name)}</h2>'
     if has_labels(folder):
         yield _provenance(read_manifest(folder))
-    tables = {table.stem: table for table in sorted(folder.glob("tables/*.csv"))}
-    if checks := tables.pop("checks", None):
-        yield f"<h3>Checks</h3>{_checks(checks)}{_table(checks)}"
+    captions = Captions.read(folder).tables
+    files = {table.stem: table for table in sorted(folder.glob("tables/*.csv"))}
+    files = {name: files[name] for name in (*captions, *files) if name in files}  # in the notebooks' order
+    if checks := files.pop("checks", None):
+        yield _checks(checks) + _table(checks, captions.get("checks"))
     for figure in sorted(folder.glob("figures/*.png")):
-        source = f"data:image/png;base64,{base64.b64encode(figure.read_bytes()).decode()}"
-        numbers = _table(tables.pop(figure.stem)) if figure.stem in tables else ""
-        yield f'<figure><img alt="{html.escape(figure.stem)}" src="{source}">{numbers}</figure>'
+        yield summary.figure_html(figure, captions.get(figure.stem))
+        if numbers := files.pop(figure.stem, None):
+            yield _table(numbers, captions.get(figure.stem))
     yield "<h3>Tables</h3>"
-    yield from map(_table, tables.values())
+    yield from (_table(file, captions.get(name)) for name, file in files.items())
 
 
 def _provenance(manifest: Mapping[str, Any]) -> str:
@@ -89,17 +97,25 @@ def _provenance(manifest: Mapping[str, Any]) -> str:
 
 def _checks(path: Path) -> str:
     found = pd.read_csv(path, dtype={"waived": "str"}, keep_default_na=False)
-    is_ours = set(COLUMNS) <= set(found)  # an author's notebook may have its own table of that name
-    return readable(summary(found), decimals=2).to_html(index=False, border=0) if is_ours else ""
+    if not set(COLUMNS) <= set(found):  # an author's notebook may have its own table of that name
+        return ""
+    table, about = marks.summary(found), SHARED_TABLES["summary"]
+    return tables.html(
+        table, 2, Caption.of(table, about["title"], about["caption"], columns=about["columns"])
+    )
 
 
-def _table(path: Path) -> str:
+def _table(path: Path, caption: Caption | None) -> str:
     table = pd.read_csv(path, dtype="str", keep_default_na=False, na_values=[""])
-    # Only what was written as a float becomes one, so that a model named 007 keeps its name.
-    floats = [c for c in table if table[c].dropna().str.fullmatch(r"-?(\d+\.\d+|[\d.]+e-?\d+|inf)").all()]
-    shown = readable(table.head(MAX_ROWS).astype(dict.fromkeys(floats, float)), decimals=3)
+    # Only what was written as a number becomes one, so that a model named 007 keeps its name.
+    for kind, pattern in _WRITTEN_AS.items():
+        for column in [
+            c for c in table.select_dtypes("str") if table[c].dropna().str.fullmatch(pattern).all()
+        ]:
+            cells = table[column].map({"True": True, "False": False}) if kind == "boolean" else table[column]
+            table[column] = pd.array(cells, kind)
     rows = f"{len(table)} rows" if len(table) <= MAX_ROWS else f"the first {MAX_ROWS} of {len(table):,} rows"
-    title = html.escape(f"tables/{path.name}: {rows}")
-    if note := warning(table):
+    title = html.escape(f"{caption.title + ', in ' if caption else ''}tables/{path.name}: {rows}")
+    if note := tables.warning(table):
         title += f". <strong>{html.escape(note)}</strong>"
-    return f"<details><summary>{title}</summary>{shown.to_html(index=False, border=0)}</details>"
+    return f"<details><summary>{title}</summary>{tables.html(table.head(MAX_ROWS), 3, caption)}</details>"

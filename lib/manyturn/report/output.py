@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from manyturn import disk
 from manyturn.report import latex, plots, tables
 from manyturn.report.captions import Answer, Caption, Captions, Names
+from manyturn.report.summary import answer_html
 
 SCRATCH = "scratch"
 
@@ -107,12 +108,3 @@ class Output:
 
     def _label(self, kind: str, name: str) -> str:
         return f"{kind}:{self.study_folder.name}:{name}"
-
-
-def answer_html(answer: Answer) -> str:
-    parts = {"What this run found": answer.found, "What it does not show": answer.limits}
-    return "".join(
-        f"<p><b>{heading}</b></p><ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>"
-        for heading, lines in parts.items()
-        if lines
-    )

@@ -103,7 +103,10 @@ def curves(
         present, ends = _levels(facet, hue), []
         for level in present:
             line, index = _where(facet, hue, level).sort_values(x), levels.index(level)
-            at, estimate, low, high = (line[column].astype(float) for column in (x, "estimate", *limits))
+            numbers = line.reindex(columns=[x, "estimate", *limits]).astype(
+                float
+            )  # a paper may give no limits
+            at, estimate, low, high = (numbers[column] for column in numbers)
             marked = _marked(estimate) if joined else [True] * len(line)
             style = line_style(index, markevery=marked) if joined else line_style(index, linestyle="none")
             if joined and len(present) == 1:

@@ -1,5 +1,6 @@
 """The record of which notebooks made a study's tables, and of the figures that they drew."""
 
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Self
@@ -47,16 +48,27 @@ class Provenance(pydantic.BaseModel):
 
 
 def with_companion(notebook: Path) -> list[Path]:
-    """A results notebook, after the one of its name under tables/ if it links to one."""
+    """A results notebook, after the one of its name under tables/ if there is one."""
     companion = notebook.parent / "tables" / notebook.name
-    # A user's copy from before there were companions writes all the tables itself, and has no such link.
-    if companion.exists() and any(f"tables/{notebook.name}" in cell.source for cell in _cells(notebook)):
+    # A user's copy from before there were companions has no `save`, and writes all the tables itself.
+    if companion.exists() and any(re.search("^save = ", cell.source, re.M) for cell in code_of(notebook)):
         return [companion, notebook]
     return [notebook]
 
 
+def choice_of(run: str) -> nbformat.NotebookNode:
+    """A cell that sets the run, in the way that papermill does, and which is no part of the code."""
+    return nbformat.v4.new_code_cell(f"run = {run!r}", metadata={"tags": ["injected-parameters"]})
+
+
 def code_of(notebook: Path) -> list[nbformat.NotebookNode]:
-    return [cell for cell in _cells(notebook) if cell.cell_type == "code"]
+    code = [cell for cell in _cells(notebook) if cell.cell_type == "code"]
+    return [cell for cell in code if not _is_choice(cell)]
+
+
+def _is_choice(cell: nbformat.NotebookNode) -> bool:
+    is_tagged = cell.metadata.get("tags") == ["injected-parameters"]
+    return is_tagged and bool(re.fullmatch(r"run = '[\w.-]+'", cell.source))
 
 
 def _cells(notebook: Path) -> list[nbformat.NotebookNode]:

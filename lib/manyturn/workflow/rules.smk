@@ -8,6 +8,7 @@ import gc
 import os
 import re
 import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,6 +45,15 @@ REPORTED = {"figures": "{name}.png", "tables": "{name}.csv"}  # of a study's fol
 AUDITED = [path for job in JOBS if job.folder.name == "audit" for path in job.outputs if path.suffix]
 UNLISTED = {job.name: job for job in JOBS}
 
+if REPORTING := any(argument.partition("=")[0] == "--report" for argument in sys.argv):
+    from manyturn.workflow import report_text
+
+    REPORT_TEXT = tempfile.TemporaryDirectory(prefix="manyturn-")
+    with stopping_on_faults():
+        report_text.write([job.folder for job in JOBS if job.makes_results], Path(REPORT_TEXT.name))
+
+    report: f"{REPORT_TEXT.name}/opening.rst"
+
 
 def declared(paths):
     return [os.path.relpath(path) for path in paths]
@@ -58,6 +68,7 @@ def marked(job, path):
     return report(
         update(directory(name)),  # so that a job that fails leaves the last good results
         patterns=[REPORTED[path.name]],
+        caption=f"{REPORT_TEXT.name}/{job.folder.name}.rst" if REPORTING else None,
         category=job.folder.name,
         subcategory=path.name,
         labels={"name": "{name}"},

@@ -63,7 +63,9 @@ class SourceArm:
         theirs = self.arm.scenarios
         chosen = [theirs[number * len(theirs) // count] for number in range(count)]
         return [
-            replace(s, id=f"{s.id}-{number}", factors={**s.factors, "cluster": s.id})
+            replace(
+                s, id=f"{s.id}-{number}", factors={**s.factors, "cluster": s.factors.get("cluster", s.id)}
+            )
             for number, s in enumerate(chosen, start=1)
         ]
 
