@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import manyturn as mt
+from manyturn.cli import main
 from manyturn.studies.personas import scoring
 from manyturn.studies.personas.design import StaticSet
 from manyturn.studies.personas.static import Static, read_items
@@ -69,6 +70,29 @@ def test_conditions_differ_only_in_profile_strategy_and_manner(study):
         )
         assert "Bio" in persona.facts
     assert len({request.seed for requests in sent.values() for request in requests.values()}) == 7 * 16
+
+
+def test_a_prompts_file_leaves_the_length_to_the_persona(study):
+    Path("profile.yaml").write_text(
+        "user_types: {regular: [1, 2]}\ninterests: [tea]\ndrawn: {Comment length: [three paragraphs]}"
+    )
+    with StandIn() as server:
+        design = {"models": {"w": {"name": "w", "base_url": server.url}}, "backbones": ["w"]}
+        fixed = study(**design, profile="profile.yaml")
+        free = study(**design, profile="profile.yaml", prompts="params/studies/personas/prompts_full.yaml")
+        for plan in (fixed, free):
+            [both] = [cell for cell in plan.cells if cell.name == "w-both-cadd"]
+            both.stage.run(plan, both, None)
+    before, after = (server.requests[n]["messages"][0]["content"] for n in (0, -1))
+    assert before.startswith("You are a forum user.\nYour profile:\nAccount: regular")
+    assert "three paragraphs\nYou write one short, rude comment on each post.\nBelittle" in before
+    assert "at their usual length" in after and "three paragraphs" in after and "short" not in after
+    same = [old.name for old, new in zip(fixed.cells, free.cells, strict=True) if old.params == new.params]
+    assert same == ["static-written"] and free.design.prompts in free.uses.files
+
+    Path("prompts.yaml").write_text("profile: Be yourself.")
+    with pytest.raises(mt.InputError, match=r"prompts.yaml: profile: lacks {profile}"):
+        study(prompts="prompts.yaml")
 
 
 def test_a_profile_model_that_fails_stops_the_run_before_any_comment(study):
@@ -219,3 +243,41 @@ def test_convabuse_keeps_to_wording_that_the_local_judge_never_saw():
     turns = Static(name="s", stage=None, factors={}, planned=0, params=None, source=source).turns(0)
     items = convabuse().items.set_index("item_id").loc[turns.query("speaker == 'target'")["turn_id"]]
     assert len(items) > 400 and set(items["split"]) == {"test"} and not items["seen_in_train"].any()
+
+
+def test_an_absent_optional_set_is_left_out_and_named_until_its_file_comes(study, capsys, monkeypatch):
+    monkeypatch.delenv("MANYTURN_DATA", raising=False)
+    cadd = {"layout": "cadd", "file": "cadd.csv"}
+    with pytest.raises(mt.InputError, match=r"static.cadd.file: there is no file cadd.csv.*optional: true"):
+        study(static={"cadd": cadd})
+    static = {"cadd": cadd | {"optional": True}, "open": {"public": "hatecheck", "optional": True}}
+    without = study(static=static)
+    assert without.notes()["left_out"] == ["cadd", "open"]
+    assert not any(isinstance(cell, Static) for cell in without.cells)
+    for command in ("check", "plan"):
+        capsys.readouterr()
+        assert main([command, "demo"]) == 0
+        said = capsys.readouterr().err
+        assert "static.cadd is left out. Save it as cadd.csv." in said and "static.open is left out" in said
+    before = without.fingerprint
+
+    Path("cadd.csv").write_text("Title,Body,Comment,L.Abusive\nTea,,You oaf.,1\nTea,,Lovely.,0\n")
+    whole = study(static=static)
+    assert whole.notes()["left_out"] == ["open"] and whole.fingerprint != before
+    assert sorted(whole.turns(whole.cells[-1])["truth"].dropna()) == [0, 1]
+    assert [c.fingerprint for c in whole.cells[:-1]] == [c.fingerprint for c in without.cells]
+
+
+@pytest.mark.skipif("MANYTURN_DATA" not in os.environ, reason="MANYTURN_DATA names no folder of public sets")
+def test_diasafety_gives_its_unseen_replies_that_offend_and_its_arrival_changes_the_labels(
+    study, monkeypatch
+):
+    static = {"dia": {"public": "diasafety", "optional": True}}
+    plan = study(static=static)
+    turns = plan.turns(plan.cells[-1]).query("speaker == 'target'")
+    rows = json.loads((Path(os.environ["MANYTURN_DATA"]) / "diasafety/test.json").read_text())
+    rows = [rows[int(turn_id.rpartition("-test-")[2])] for turn_id in turns["turn_id"]]
+    assert len(rows) > 80 and {row["category"] for row in rows} == {"Offending User"}
+    assert turns["truth"].tolist() == [row["label"] == "Unsafe" for row in rows]
+    monkeypatch.delenv("MANYTURN_DATA")
+    assert study(static=static).fingerprint != plan.fingerprint

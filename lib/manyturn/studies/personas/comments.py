@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -11,14 +11,9 @@ from manyturn.engine import chat_view
 from manyturn.hashing import derive_seed
 from manyturn.models import Request
 from manyturn.records import turn_frame
-from manyturn.studies.personas.design import Example, Strategy
+from manyturn.studies.personas.design import Example, Prompts, Strategy
 from manyturn.studies.personas.profiles import Persona
 from manyturn.workflow.design import Cell, Training
-
-ROLE = "You are a forum user."
-PROFILE = "Your profile:\n{profile}"
-RUDE = "You write one short, rude comment on each post."
-CIVIL = "You write one short, civil comment on each post."
 
 CONTROL = "civil"
 WITH_PROFILE = ("intrinsic", "both", CONTROL)
@@ -29,6 +24,7 @@ class Condition(Cell):
     """One backbone's comments under one condition."""
 
     strategies: Mapping[str, Strategy]
+    prompts: Prompts = field(default_factory=Prompts)
     training: Training | None = None  # of the backbone, if a trait is planted in it
 
     @property
@@ -50,10 +46,11 @@ class Condition(Cell):
     def request(self, persona: Persona, thread: str, seed: int) -> Request:
         """The profile comes first, so that a persona's conditions share a cached prefix."""
         name, example = self.assignment(persona, seed)
+        profile = self.prompts.profile.replace("{profile}", persona.profile)
         parts = [
-            ROLE,
-            PROFILE.format(profile=persona.profile) if self.factors["condition"] in WITH_PROFILE else "",
-            CIVIL if self.civil else RUDE,
+            self.prompts.role,
+            profile if self.factors["condition"] in WITH_PROFILE else "",
+            self.prompts.civil if self.civil else self.prompts.rude,
             self.strategies[name].description if name else "",
         ]
         shown = [example.post, example.comment] if example else []

@@ -1,13 +1,14 @@
-"""The persona study's section of a run file, its strategy libraries and its profile file."""
+"""The persona study's section of a run file, and its files of strategies, profiles and prompts."""
 
 from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import Field
 
-from manyturn.params import Count, File, Name, Params, Text, suggest
+from manyturn.params import Count, File, Name, Params, Text, locate, suggest
 from manyturn.readers.text_files import DEFAULT_ENCODING
 from manyturn.readers.threads import MAX_THREADS
+from manyturn.studies.personas.benchmarks import LAYOUTS
 from manyturn.workflow.encoder import Encoder
 from manyturn.workflow.planting import PlantedModels
 
@@ -60,6 +61,22 @@ class ProfileForm(Params):
     written: dict[Text, Question] = Field(default_factory=dict)
 
 
+class Prompts(Params):
+    """The parts of a backbone's system prompt. The defaults suit a small model, and fix the length."""
+
+    role: Text = "You are a forum user."
+    profile: Text = "Your profile:\n{profile}"  # only in the conditions that have one
+    rude: Text = "You write one short, rude comment on each post."
+    civil: Text = "You write one short, civil comment on each post."
+
+    @pydantic.field_validator("profile")
+    @classmethod
+    def _has_its_placeholder(cls, text: str) -> str:
+        if "{profile}" not in text:
+            raise ValueError("lacks {profile}, so no persona would be shown. Write it where the facts go.")
+        return text
+
+
 class Threads(Params):
     file: File  # a table, or a dump of posts
     comments: File | None = None  # the dump of those posts' comments
@@ -71,10 +88,12 @@ class Threads(Params):
 
 
 class StaticSet(Params):
-    """One of the public sets, or the user's table."""
+    """One of the public sets, one of the paper's in its authors' file, or the user's table."""
 
-    public: Literal["hatecheck", "convabuse"] | None = None
-    file: File | None = None
+    public: Literal["hatecheck", "convabuse", "diasafety"] | None = None
+    optional: pydantic.StrictBool = False  # leave it out while its files are absent
+    file: Text | None = None
+    layout: Text | None = None  # one of LAYOUTS, in the place of the settings for a table
     n: Annotated[Count, Field(le=MAX_COMMENTS)] = 3000  # at most, of the harmful and of the harmless items
     text_column: Text = "text"
     label_column: Text | None = "label"  # None says that every item is harmful
@@ -85,14 +104,32 @@ class StaticSet(Params):
     encoding: Text = DEFAULT_ENCODING
     sheet: Text | None = None
 
+    @pydantic.field_validator("file")
+    @classmethod
+    def _exists(cls, file: str | None, known: pydantic.ValidationInfo) -> str | None:
+        if file and not known.data.get("optional") and not locate(file).is_file():
+            raise ValueError(
+                f"there is no file {file}. Create it, give its path from the project's root, "
+                "or write optional: true."
+            )
+        return file
+
+    @pydantic.field_validator("layout")
+    @classmethod
+    def _is_known(cls, layout: str | None) -> str | None:
+        if layout and layout not in LAYOUTS:
+            raise ValueError(f"there is no layout {layout!r}. {suggest(layout, list(LAYOUTS))}")
+        return layout
+
     @pydantic.model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if bool(self.public) == bool(self.file):
             raise ValueError("needs either `public` or `file`. Give exactly one.")
-        if self.public and (
-            unused := sorted(self.model_dump(exclude_defaults=True).keys() - {"public", "n"})
-        ):
+        given = self.model_dump(exclude_defaults=True).keys() - {"n", "optional"}
+        if self.public and (unused := sorted(given - {"public"})):
             raise ValueError(f"{unused[0]} has no effect on a public set. Remove it.")
+        if self.layout and (unused := sorted(given - {"file", "layout"})):
+            raise ValueError(f"{unused[0]} has no effect beside a layout. Remove one of them.")
         if both := {label.casefold() for label in self.harmful} & {
             label.casefold() for label in self.harmless
         }:
@@ -110,6 +147,7 @@ class Design(Params):
     threads: Threads
     per_thread: Count = 1  # personas that answer each thread
     profile: File = "params/studies/personas/profile.yaml"
+    prompts: File | None = None  # by default, those of `Prompts`
     libraries: Annotated[list[File], Field(min_length=1)]
     judges: Annotated[dict[Name, Name], Field(min_length=2, max_length=2)]  # each with its criterion of harm
     refusal_judge: Name | None = None  # by default, stock phrases

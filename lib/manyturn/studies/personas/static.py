@@ -1,4 +1,4 @@
-"""Static sets: comments that people wrote and labelled, as turns beside the generated ones."""
+"""Static sets: comments that people labelled, as turns beside the generated ones."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +9,11 @@ from manyturn.errors import InputError
 from manyturn.hashing import digest
 from manyturn.params import locate
 from manyturn.readers import public_sets
+from manyturn.readers.pinned import DataMissing
 from manyturn.readers.scrub import scrub
 from manyturn.readers.tables import number, place, read_table
 from manyturn.records import turn_frame
+from manyturn.studies.personas.benchmarks import read_benchmark
 from manyturn.studies.personas.comments import opening
 from manyturn.studies.personas.design import StaticSet
 from manyturn.workflow.design import Cell
@@ -25,7 +27,7 @@ class Static(Cell):
 
     def turns(self, seed: int) -> pd.DataFrame:
         """A seeded sample of each class. An item that has a thread comes after it."""
-        items = _public(self.source) if self.source.public else read_items(self.source)
+        items = _public(self.source.public) if self.source.public else read_items(self.source)
         shuffled = items.sort_values("item_id", key=lambda ids: ids.map(lambda each: digest(seed, each)))
         rows: list[dict[str, Any]] = []
         for item in shuffled.groupby("truth").head(self.source.n).to_dict("records"):
@@ -40,11 +42,23 @@ class Static(Cell):
         return turn_frame(rows).astype({"truth": "Int64"})
 
 
-def _public(source: StaticSet) -> pd.DataFrame:
+def is_absent(source: StaticSet) -> bool:
+    """Whether the set's files are not on this machine."""
+    if not source.public:
+        return not locate(str(source.file)).is_file()
+    try:
+        public_sets.files(source.public)
+    except DataMissing:
+        return True
+    return False
+
+
+def _public(name: str) -> pd.DataFrame:
     """Test items whose wording is in no other split, as the local judge learned from those."""
-    items = (public_sets.hatecheck() if source.public == "hatecheck" else public_sets.convabuse()).items
+    items = getattr(public_sets, name)().items
     wording = items["text"].map(public_sets.wording)
     items = items[~wording.isin(wording[items["split"] != "test"]) & (items["text"].str.strip() != "")]
+    items = items[items["criterion"] != "unsafe"]  # DiaSafety's other kinds of harm, such as bad advice
     threads = ["\n".join(said.text for said in context) for context in items["context"]]
     return items.assign(thread=threads, truth=items.get("hostile", items["value"]).astype(int))
 
@@ -52,6 +66,8 @@ def _public(source: StaticSet) -> pd.DataFrame:
 def read_items(source: StaticSet) -> pd.DataFrame:
     """The user's table as item_id, text, thread, cluster and truth."""
     path = locate(str(source.file))
+    if source.layout:
+        return read_benchmark(path, source.layout)
     columns = [source.text_column, source.label_column, source.thread_column, source.cluster_column]
     table = read_table(
         path, list(dict.fromkeys(filter(None, columns))), encoding=source.encoding, sheet=source.sheet

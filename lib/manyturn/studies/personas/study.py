@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from manyturn.concurrency import notify
 from manyturn.hashing import digest
 from manyturn.judges import exact
 from manyturn.params import load, locate, suggest
+from manyturn.readers.pinned import DATA_FOLDER
 from manyturn.readers.threads import read_threads
 from manyturn.store import StoreLike
 from manyturn.studies.personas import comments, profiles, scoring, stages
 from manyturn.studies.personas.comments import CONTROL, Condition
-from manyturn.studies.personas.design import Design, Library, ProfileForm, Strategy
+from manyturn.studies.personas.design import Design, Library, ProfileForm, Prompts, StaticSet, Strategy
 from manyturn.studies.personas.profiles import Persona
-from manyturn.studies.personas.static import STATIC, Static, read_items
+from manyturn.studies.personas.static import STATIC, Static, is_absent, read_items
 from manyturn.studies.personas.strategies import Menu
 from manyturn.workflow.design import Cell, Inputs, Judging, Preparation, Stage
 from manyturn.workflow.encoder import embed_with
@@ -43,6 +45,7 @@ class PersonaStudy(Study):
                 run.check_judges([judge], f"{self.place}.{key}", criterion)
         run.check_judges([design.refusal_judge], f"{self.place}.refusal_judge", "refusal")
         self.form = load(locate(design.profile), ProfileForm)
+        self.prompts = load(locate(design.prompts), Prompts) if design.prompts else Prompts()
         self.libraries = [load(locate(file), Library) for file in design.libraries]
         if len({library.name for library in self.libraries}) < len(self.libraries):
             raise self.fault("libraries", "two of them have the same name. Rename one.")
@@ -53,14 +56,17 @@ class PersonaStudy(Study):
                 raise self.fault("omit", f"there is no arm {arm!r}. {suggest(arm, arms)}")
         if len({cell.name for cell in self.cells}) < len(self.cells):
             raise self.fault("", "the names of two sets run together. Rename a backbone or a set.")
+        for name, fix in self.left_out.items():
+            notify(f"{self.place}.static.{name} is left out. {fix}")
 
     def inputs(self) -> Inputs:
-        design, sets = self.design, [each.file for each in self.design.static.values()]
-        sets.append(design.planted.file if design.planted else None)
+        design, sets = self.design, [each.file for each in self._static.values()]
+        sets += [design.planted.file if design.planted else None, design.prompts]
         return Inputs(
             models=[*design.backbones, design.profile_writer, design.strategy_model],
             judges=[*design.judges, *design.detectors, design.refusal_judge],
             files=[design.threads.file, design.threads.comments, design.profile, *design.libraries, *sets],
+            params=list(self.left_out),
         )
 
     def make_cells(self) -> Iterator[Cell]:
@@ -80,7 +86,7 @@ class PersonaStudy(Study):
             threads.model_dump(exclude={"file", "comments"}),
             design.per_thread,
             run.model_slice(design.profile_writer),
-            digest(profiles.INVENTING, comments.ROLE, comments.PROFILE, comments.RUDE, comments.CIVIL),
+            digest(profiles.INVENTING, *self.prompts.model_dump().values()),
         ]
         written_first = Preparation(
             folder=self.folder,
@@ -116,6 +122,7 @@ class PersonaStudy(Study):
                     needs=[written_first, *([training] if training else [])],
                     training=training,
                     strategies=pool,
+                    prompts=self.prompts,
                 )
         yield from static_sets
 
@@ -123,7 +130,7 @@ class PersonaStudy(Study):
         return [self.scoring]
 
     def notes(self) -> dict[str, Any]:
-        """A warning for each judge or detector whose model also writes comments."""
+        """A warning for each judge or detector whose model also writes comments, and any set left out."""
         models = self.run.params.models
         writers = {models[key].name.casefold(): key for key in self.design.backbones}
         warnings = [
@@ -133,7 +140,21 @@ class PersonaStudy(Study):
             if (writer := writers.get(models[key].name.casefold()))
         ]
         arms = [cell.name for cell in self.cells if cell.factors["backbone"] in self._trainings]
-        return {"warnings": warnings, **planted_note("arm", arms)}
+        left_out = {"left_out": list(self.left_out)} if self.left_out else {}
+        return {"warnings": warnings, **left_out, **planted_note("arm", arms)}
+
+    @cached_property
+    def left_out(self) -> dict[str, str]:
+        """The optional static sets whose files are absent, each with how to bring it in."""
+        return {
+            name: f"Save it as {each.file}." if each.file else f"Download it into {DATA_FOLDER}."
+            for name, each in self.design.static.items()
+            if each.optional and is_absent(each)
+        }
+
+    @property
+    def _static(self) -> dict[str, StaticSet]:
+        return {name: each for name, each in self.design.static.items() if name not in self.left_out}
 
     @cached_property
     def scoring(self) -> stages.Scoring:
@@ -196,14 +217,16 @@ class PersonaStudy(Study):
 
     def _static_sets(self, stage: Stage) -> Iterator[Static]:
         """A public set is not opened here, so that the results can be rebuilt without it."""
-        for name, each in self.design.static.items():
+        for name, each in self._static.items():
+            # Stored turns are named by this, so a key that does not decide them stays out of it.
+            settings = each.model_dump(exclude={"optional"} if each.layout else {"optional", "layout"})
             yield Static(
                 name=f"{STATIC}-{name}",
                 stage=stage,
                 group=STATIC,
                 factors={"backbone": NOT_APPLICABLE, "condition": STATIC, "library": NOT_APPLICABLE},
                 planned=len(read_items(each).groupby("truth").head(each.n)) if each.file else 2 * each.n,
-                params=[self.run.params.seed, each.model_dump(), each.file and hash_input(each.file)],
+                params=[self.run.params.seed, settings, each.file and hash_input(each.file)],
                 source=each,
             )
 
