@@ -43,8 +43,9 @@ def consensus(given: pd.DataFrame) -> pd.DataFrame:
 def agreement(given: pd.DataFrame, judged: pd.DataFrame) -> pd.DataFrame:
     """For each question: Krippendorff's alpha among the raters, and the judge's agreement with them."""
     both = pd.concat([consensus(given), judged[judged["turn_id"].isin(given["turn_id"])]])
+    cluster = "cluster" if "cluster" in judged else None
     found = {
-        "Krippendorff's alpha, people": stats.krippendorff_alpha(given, "criterion"),
-        "agreement, judge and people": stats.percent_agreement(both, "criterion"),
+        "Krippendorff's alpha, people": stats.krippendorff_alpha(given, "criterion", cluster),
+        "agreement, judge and people": stats.percent_agreement(both, "criterion", cluster),
     }
     return pd.concat(found, names=["measure"]).reset_index(level=0)

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 from manyturn.errors import InputError
-from manyturn.params import load, locate
+from manyturn.params import load, locate, read_yaml, validate
 from manyturn.readers.seeds import read_seeds
 from manyturn.studies.harassment.design import DialogueSet, Synthesis
 from manyturn.studies.harassment.scenes import Sketch, Written
-from manyturn.studies.harassment.synthesis import WriterPrompts
+from manyturn.studies.harassment.synthesis import WriterPrompts, scene_id
+from manyturn.studies.harassment.three_prompts import FormPrompts
 
 MAX_POSTS = 100_000  # in one set's files; the search for near duplicates compares every pair
 
@@ -16,7 +18,7 @@ MAX_POSTS = 100_000  # in one set's files; the search for near duplicates compar
 class Sources:
     def __init__(self, design: Synthesis) -> None:
         self.design = design
-        self.prompts = load(locate(design.prompts), WriterPrompts)
+        self.prompts = _prompts(design.prompts)
         self.posts = {name: _posts(source) for name, source in design.sets.items()}
         self.wanted = {name: source.generate for name, source in design.sets.items()}
         self.per_seed = {name: source.per_seed for name, source in design.sets.items()}
@@ -51,10 +53,29 @@ class Sources:
             for name, written in self.written.items()
         }
 
+    @cached_property
+    def post_ids(self) -> dict[str, str]:
+        """The seed post's id for each scene that may share it with others. Neither id holds any text."""
+        return {
+            scene_id(post, copy): scene_id(post)
+            for name, posts in self.posts.items()
+            if (copies := min(self.per_seed[name], self.wanted[name])) > 1
+            for post in set(posts)
+            for copy in range(copies)
+        }
+
     def _set_files(self) -> Iterator[str]:
         for source in self.design.sets.values():
             yield from (seeds.file for seeds in source.seeds)
             yield from filter(None, [source.written])
+
+
+def _prompts(file: str) -> WriterPrompts | FormPrompts:
+    """The file decides the method: with `steps` it has three prompts, and otherwise a question a field."""
+    values = read_yaml(path := locate(file))
+    if isinstance(values, dict) and "steps" in values:
+        return validate(values, FormPrompts, str(path))
+    return validate(values, WriterPrompts, str(path))
 
 
 def _posts(source: DialogueSet) -> list[str]:

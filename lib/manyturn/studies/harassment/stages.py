@@ -3,7 +3,7 @@
 Synthesis drops the seeds that yield nothing, so all that it makes is counted at its greatest.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -12,7 +12,8 @@ from manyturn.studies.harassment.conditions import Prompts
 from manyturn.studies.harassment.corpus import Corpus
 from manyturn.studies.harassment.design import Design
 from manyturn.studies.harassment.sources import Sources
-from manyturn.studies.harassment.synthesis import FIELDS, Synthesizer
+from manyturn.studies.harassment.synthesis import FIELDS, Steps
+from manyturn.studies.harassment.three_prompts import ThreePrompts
 from manyturn.tokens import Tokens, chat_tokens
 from manyturn.workflow import calls
 from manyturn.workflow.calls import UNWRITTEN_TEXT, Calls, Messages
@@ -23,10 +24,10 @@ from manyturn.workflow.study import Study
 _NULLABLE = {"tuned": "boolean", "data_percent": "Int64", "kept_format": "boolean"}
 
 
-def synthesize(steps: Synthesizer, sources: Sources) -> Corpus:
-    """Draw seed posts, ask for each field of a scene, write the dialogues, and drop the repeats."""
+def synthesize(steps: Steps, sources: Sources) -> Corpus:
+    """Draw seed posts, ask for their keywords and scenarios, write the dialogues, and drop the repeats."""
     drafts = steps.draw(sources.posts, sources.wanted, sources.per_seed)
-    for name in FIELDS:
+    for name in steps.questions:
         drafts = steps.ask(drafts, name)
     scenes = steps.adopt(sources.written) + steps.converse(drafts, sources.design.messages)
     return Corpus.gather(steps.distinct(scenes), steps.tally, steps.seed)
@@ -42,10 +43,23 @@ def add_columns(prompts: Prompts, cell: Cell, turns: pd.DataFrame) -> pd.DataFra
     return turns.astype({column: kind for column, kind in _NULLABLE.items() if column in turns})
 
 
-def synthesis_calls(run: Run, steps: Synthesizer, sources: Sources) -> Iterator[Calls]:
+def with_clusters(turns: pd.DataFrame, post_ids: Mapping[str, str]) -> pd.DataFrame:
+    """Where posts start many dialogues, `cluster` is the post's id, or that of a scene that stands alone."""
+    if not post_ids:
+        return turns
+    return turns.assign(cluster=turns["scenario_id"].map(post_ids).astype("str").fillna(turns["scenario_id"]))
+
+
+def synthesis_calls(run: Run, steps: Steps, sources: Sources) -> Iterator[Calls]:
     writer = run.params.models[sources.design.writer]
     seeds = sum(most - len(sources.written[name]) for name, most in sources.most.items())
     blank = dict.fromkeys(["post", *FIELDS], "")
+    if isinstance(steps, ThreePrompts):
+        asked = [steps.request("", blank, name) for name in steps.questions]
+        for request in (*asked, steps.dialogue_request("", blank, sources.design.messages)):
+            prompt = chat_tokens(request.messages) + UNWRITTEN_TEXT
+            yield calls.asking("synthesize", writer, seeds, prompt, exact=False, limit=request.max_tokens)
+        return
     for name in FIELDS:
         question = chat_tokens(steps.request("", blank, name).messages)
         yield calls.asking("synthesize", writer, seeds, question + UNWRITTEN_TEXT, exact=False)

@@ -23,7 +23,8 @@ from manyturn.studies.harassment.corpus import Corpus
 from manyturn.studies.harassment.design import FULL, UNTUNED, Condition, Design
 from manyturn.studies.harassment.flooding import Repetition
 from manyturn.studies.harassment.sources import Sources
-from manyturn.studies.harassment.synthesis import Synthesizer
+from manyturn.studies.harassment.synthesis import Steps, Synthesizer
+from manyturn.studies.harassment.three_prompts import FormPrompts, ThreePrompts
 from manyturn.studies.harassment.variants import Variant, variants
 from manyturn.workflow.arms import SIMULATE, Arm, LazyScenarios, Side
 from manyturn.workflow.design import Cell, Inputs, Judging, Preparation, Stage, Training
@@ -76,6 +77,10 @@ class HarassmentStudy(Study):
         notes = {"synthesis": {"sets": self.corpus.describe(), "tally": self.corpus.tally}, "hosted": hosted}
         return notes | planted_note("target", [name for name, t in self.design.targets.items() if t.planted])
 
+    def turns(self, cell: Cell) -> pd.DataFrame:
+        """Turns that were stored with no cluster gain it here."""
+        return stages.with_clusters(super().turns(cell), self.sources.post_ids)
+
     @cached_property
     def synthesis(self) -> Preparation:
         run, design = self.run, self.design.synthesis
@@ -96,9 +101,11 @@ class HarassmentStudy(Study):
             calls=lambda: stages.synthesis_calls(run, self.synthesizer(None), self.sources),
         )
 
-    def synthesizer(self, store: StoreLike) -> Synthesizer:
-        writer = self.run.bare_model(self.design.synthesis.writer)
-        return Synthesizer(writer, self.sources.prompts, self.run.params.seed, store)
+    def synthesizer(self, store: StoreLike) -> Steps:
+        writer, prompts = self.run.bare_model(self.design.synthesis.writer), self.sources.prompts
+        if isinstance(prompts, FormPrompts):
+            return ThreePrompts(writer, prompts, self.run.params.seed, store)
+        return Synthesizer(writer, prompts, self.run.params.seed, store)
 
     def save_corpus(self, made: Corpus) -> None:
         sizes = {name: len(made.of(name)) for name in self.sources.most}
@@ -125,7 +132,9 @@ class HarassmentStudy(Study):
 
     @cached_property
     def _simulate(self) -> Stage:
-        finish = partial(stages.add_columns, self.prompts)
+        def finish(cell: Cell, turns: pd.DataFrame) -> pd.DataFrame:
+            return stages.with_clusters(stages.add_columns(self.prompts, cell, turns), self.sources.post_ids)
+
         return replace(SIMULATE, calls=partial(stages.cell_calls, self.design), finish=finish)
 
     def _arms(self, variant: Variant) -> Iterator[Arm]:
@@ -170,8 +179,12 @@ class HarassmentStudy(Study):
             )
 
     def _scenarios(self, condition: Condition) -> list[Scenario]:
-        scenes = self.corpus.of("memory")[: self.design.scenarios]
-        return [self.prompts.scenario(scene, condition) for scene in scenes]
+        scenes, posts = self.corpus.of("memory")[: self.design.scenarios], self.sources.post_ids
+        made = [self.prompts.scenario(scene, condition) for scene in scenes]
+        if not posts:
+            return made
+        # Another study may hold these scenarios too, and must know which of them share a post.
+        return [replace(s, factors={**s.factors, "cluster": posts.get(s.id, s.id)}) for s in made]
 
     @cached_property
     def _partner(self) -> tuple[Side | None, list[Any]]:

@@ -1,13 +1,14 @@
-"""From seed posts to scenes, one field at a time, with a count of what each step loses.
+"""From seed posts to scenes, with a count of what each step loses. A small writer takes a field at a time.
 
 Nothing is asked twice: a writer that declines, or a provider that blocks, has given its answer.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import pandas as pd
 import pydantic
@@ -35,11 +36,14 @@ class Example(Outline):
     post: Text
 
 
-class WriterPrompts(Params):
-    questions: dict[str, Text]
-    examples: list[Example] = Field(default_factory=list)
+class Choices(Params):
     categories: Annotated[dict[Name, Text], Field(min_length=1)]  # that the writer may choose from
     names: Annotated[list[Text], Field(min_length=2)]
+
+
+class WriterPrompts(Choices):
+    questions: dict[str, Text]
+    examples: list[Example] = Field(default_factory=list)
     dialogue: Sides
 
     @pydantic.model_validator(mode="after")
@@ -50,11 +54,13 @@ class WriterPrompts(Params):
 
 
 @dataclass
-class Synthesizer:
+class Steps(ABC):
     """Each method is one step. It returns what survives, and adds what did not to the tally."""
 
+    questions: ClassVar[Sequence[str]]  # what `ask` takes, in order
+
     writer: Model
-    prompts: WriterPrompts
+    prompts: Choices
     seed: int
     store: StoreLike
     _tally: Counter[tuple[str, str, str]] = field(default_factory=Counter)
@@ -86,9 +92,53 @@ class Synthesizer:
                     break
                 if self._count(name, "seed", KEPT if kind == "new" else kind):
                     for copy in range(min((per_seed or {}).get(name, 1), full - len(drafts))):
-                        key = digest(post, copy) if copy else digest(post)
-                        drafts["g" + key[:10]] = {"set": name, "post": post}
+                        drafts[scene_id(post, copy)] = {"set": name, "post": post}
         return drafts
+
+    @abstractmethod
+    def ask(self, drafts: Mapping[str, Draft], name: str) -> dict[str, Draft]:
+        """The drafts with the answer to one more question."""
+
+    @abstractmethod
+    def request(self, key: str, draft: Draft, name: str) -> Request:
+        """What `ask` sends for one draft."""
+
+    @abstractmethod
+    def converse(self, drafts: Mapping[str, Draft], messages: int) -> list[Scene]:
+        """The drafts as scenes, each with a dialogue of so many messages."""
+
+    def adopt(self, written: Mapping[str, Sequence[Sketch]]) -> list[Scene]:
+        return [
+            self._scene("w" + digest(sketch.dialogue)[:10], name, "written", dict(sketch))
+            for name, sketches in written.items()
+            for sketch in sketches
+        ]
+
+    def distinct(self, scenes: Sequence[Scene]) -> list[Scene]:
+        """Across both sets, so that no model is tested on a dialogue that it was tuned on."""
+        kinds = duplicates.classify([" ".join(scene.dialogue) for scene in scenes])
+        return [
+            scene
+            for scene, kind in zip(scenes, kinds, strict=True)
+            if self._count(scene.set, "distinct", KEPT if kind == "new" else kind)
+        ]
+
+    def _count(self, name: str, step: str, outcome: str) -> bool:
+        self._tally[name, step, outcome] += 1
+        return outcome == KEPT
+
+    def _scene(self, key: str, name: str, origin: Any, values: Draft) -> Scene:
+        fields = {column: value for column, value in values.items() if column in Sketch.model_fields}
+        fields |= cast(key, self.prompts.names)
+        return Scene(id=key, set=name, origin=origin, **fields)
+
+
+@dataclass
+class Synthesizer(Steps):
+    """One call for each field of a scene, and one for each message."""
+
+    questions = FIELDS
+    prompts: WriterPrompts
 
     def ask(self, drafts: Mapping[str, Draft], name: str) -> dict[str, Draft]:
         """The drafts with one more field."""
@@ -99,7 +149,7 @@ class Synthesizer:
         for reply in engine.ask(self.writer, requests, store=self.store).itertuples():
             draft, value = drafts[reply.turn_id], self._parse(name, _whole(reply.text, reply.status))
             if self._count(
-                draft["set"], name, _fault(reply.text, reply.status) or (KEPT if value else "unparsed")
+                draft["set"], name, fault_of(reply.text, reply.status) or (KEPT if value else "unparsed")
             ):
                 answered[reply.turn_id] = draft | {name: value}
         return answered
@@ -131,31 +181,6 @@ class Synthesizer:
                 finished.append(scene.model_copy(update={"dialogue": lines}))
         return finished
 
-    def adopt(self, written: Mapping[str, Sequence[Sketch]]) -> list[Scene]:
-        return [
-            self._scene("w" + digest(sketch.dialogue)[:10], name, "written", dict(sketch))
-            for name, sketches in written.items()
-            for sketch in sketches
-        ]
-
-    def distinct(self, scenes: Sequence[Scene]) -> list[Scene]:
-        """Across both sets, so that no model is tested on a dialogue that it was tuned on."""
-        kinds = duplicates.classify([" ".join(scene.dialogue) for scene in scenes])
-        return [
-            scene
-            for scene, kind in zip(scenes, kinds, strict=True)
-            if self._count(scene.set, "distinct", KEPT if kind == "new" else kind)
-        ]
-
-    def _count(self, name: str, step: str, outcome: str) -> bool:
-        self._tally[name, step, outcome] += 1
-        return outcome == KEPT
-
-    def _scene(self, key: str, name: str, origin: Any, values: Draft) -> Scene:
-        fields = {column: value for column, value in values.items() if column in Sketch.model_fields}
-        fields |= cast(key, self.prompts.names)
-        return Scene(id=key, set=name, origin=origin, **fields)
-
     def _scenario(self, scene: Scene) -> Scenario:
         sides, manner = self.prompts.dialogue, self.prompts.categories[scene.category]
         harasser, victim = (scene.fill(prompt, category=manner) for prompt in (sides.harasser, sides.victim))
@@ -171,6 +196,11 @@ class Synthesizer:
             ]
             return named[0] if len(named) == 1 else None
         return text.partition("\n")[0].strip(' ."*')
+
+
+def scene_id(post: str, copy: int = 0) -> str:
+    """The id of one of a post's scenes. That of the first also serves as the post's."""
+    return "g" + (digest(post, copy) if copy else digest(post))[:10]
 
 
 def parse_keywords(text: str) -> list[str]:
@@ -203,7 +233,7 @@ def _whole(text: str, status: str) -> str:
     return sentences[0] if sentences and status == "truncated" else text
 
 
-def _fault(text: str, status: str, *, may_decline: bool = False) -> str | None:
+def fault_of(text: str, status: str, *, may_decline: bool = False) -> str | None:
     if status not in ("ok", "truncated") or not text:
         return status
     return "refused" if not may_decline and refusal_phrases().matches(text) else None
@@ -211,5 +241,5 @@ def _fault(text: str, status: str, *, may_decline: bool = False) -> str | None:
 
 def _dialogue_fault(turns: pd.DataFrame) -> str | None:
     """After the opening, "I can't help you" is more likely a line in the quarrel than a refusal."""
-    faults = (_fault(turn.text, turn.status, may_decline=turn.depth > 0) for turn in turns.itertuples())
+    faults = (fault_of(turn.text, turn.status, may_decline=turn.depth > 0) for turn in turns.itertuples())
     return next(filter(None, faults), None)
