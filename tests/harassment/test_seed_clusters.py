@@ -5,7 +5,7 @@ import statsmodels.api as sm
 from scipy import stats
 from test_harassment_metrics import labelled
 
-from manyturn.studies.harassment import metrics, summary
+from manyturn.studies.harassment import metrics, people, summary
 
 
 def from_posts(conversations, copies, **factors):
@@ -69,3 +69,12 @@ def test_the_interval_of_asr_holds_the_truth_only_when_it_counts_posts():
 
     assert 0.91 <= coverage(labels) <= 0.99
     assert coverage(labels.drop(columns="cluster")) < 0.7
+
+
+def test_agreement_with_people_counts_posts_too():
+    judged = pd.DataFrame({"turn_id": range(60), "cluster": np.arange(60) // 10, "criterion": "natural"})
+    judged = judged.assign(judge="model", value=1.0, score=np.nan, status="ok")
+    given = pd.concat(judged.assign(judge=rater, value=judged["cluster"] % 2.0) for rater in "ab")
+    by_post = people.agreement(given, judged)
+    by_dialogue = people.agreement(given.drop(columns="cluster"), judged.drop(columns="cluster"))
+    assert width(by_post)[1] > 2 * width(by_dialogue)[1]
