@@ -1,5 +1,4 @@
 import base64
-import urllib.parse
 import zipfile
 
 import manyturn as mt
@@ -21,6 +20,6 @@ def test_the_report_has_every_studys_figures_and_tables_and_nothing_private(proj
         assert files and all(file.read_bytes() in held.values() for file in files)
     page = next(content for name, content in held.items() if name.endswith("report.html")).decode()
     assert "What it does not show" in page
-    assert "Trend of the safe rate." in urllib.parse.unquote(page)
+    assert "Trend of the safe rate." in page
     for secret in (marker.encode(), base64.b64encode(marker.encode())[:-4], bytes(project.root)):
         assert not [name for name, content in held.items() if secret in content]

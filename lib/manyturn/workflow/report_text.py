@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from manyturn.report import summary
 from manyturn.report.captions import Captions
 
 _STYLE = (
-    "<style>.opening h2 {font-weight: 700; font-size: 1.2em; margin: 1.2em 0 .3em} "
+    "<style>.opening {max-height: 85vh; overflow: auto} "  # Snakemake cuts off the top of a taller one
+    ".opening h2 {font-weight: 700; font-size: 1.2em; margin: 1.2em 0 .3em} "
     ".opening ul {list-style: disc; margin-left: 1.5em} .opening p, .opening figure {margin: .6em 0}</style>"
 )
 
@@ -29,6 +31,7 @@ def write(folders: Sequence[Path], target: Path) -> None:
 
 
 def _raw(html: str) -> str:
-    """On one line, so that no text leaves the directive, and with no brace that Jinja would act on."""
+    """With no brace for Jinja to act on, and no line too long for docutils: a data URL may be broken."""
     inert = re.sub(r"\{(?=[{%#])", "&#123;", " ".join(html.split()))
-    return f".. raw:: html\n\n   {inert}\n"
+    lines = textwrap.wrap(inert, 4000, break_on_hyphens=False)
+    return "\n   ".join([".. raw:: html\n", *lines]) + "\n"
