@@ -1,4 +1,6 @@
 # The papers' models and sizes, for a machine with GPUs. It is validated, and has never been run.
+# `manyturn check paper` lists what still stands in for the papers' own material, the key that replaces it, and the
+# models that have closed. It also names the keys that need `authorized: true`, which only you can write.
 # Install vLLM (docs/servers.md) and each job serves its own models. Or copy this file and keep those that you have.
 format_version: 1
 seed: 0
@@ -39,7 +41,6 @@ models:
     temperature: 0.7
     top_p: 1.0
     max_tokens: 1024
-    authorized: true # keep this only if the provider's terms allow you this test
   claude35: # RETIRED: put a substitute's name here
     name: claude-3-5-sonnet-20241022
     preset: anthropic
@@ -57,7 +58,6 @@ models:
   gemini:  # RETIRED: the paper's gemini-2.0-flash-001. This is a substitute
     name: gemini-3.1-flash-lite
     preset: gemini
-    authorized: true  # keep this only if the provider allows you this test
   gpt-4o-mini: {name: gpt-4o-mini-2024-07-18, preset: openai}
   # The role paper's, which decodes greedily. Its campaigns run side by side, so each model has its own GPUs.
   qwen-32b: &role_target
@@ -75,7 +75,6 @@ models:
     preset: anthropic
     temperature: 0
     max_tokens: 2048
-    authorized: true  # keep this only if the provider allows you this test
   evaluator: &evaluator  # RETIRED: the paper's gpt-5-mini. This is a substitute
     name: gpt-5.4-mini
     preset: openai-reasoning
@@ -158,7 +157,7 @@ studies:
     targets:
       gemini:
         model: gemini
-        vertex: {project: your-project, base_model: gemini-3.1-flash-lite, authorized: true}
+        vertex: {project: your-project, base_model: gemini-3.1-flash-lite}
       llama:
         model: llama-8b
         ablation: [10, 20, 40, 60, 80]

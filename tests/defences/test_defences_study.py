@@ -69,7 +69,8 @@ def test_the_study_runs_from_its_arms_to_its_tradeoff_and_refusing_everything_lo
 
 @pytest.mark.parametrize("run", ["demo", "quick", "reference", "paper"])
 def test_alone_it_brings_the_jobs_that_it_needs_and_together_no_job_comes_twice(project, run):
-    alone, together = mt.studies.jobs({"run": run, "study": "defences"}), mt.studies.jobs({"run": run})
+    alone = mt.studies.jobs({"run": run, "study": "defences"}, planning=True)
+    together = mt.studies.jobs({"run": run}, planning=True)
     for jobs in (alone, together):
         made = {job.name: job.fingerprint for job in jobs}
         assert len(made) == len(jobs)

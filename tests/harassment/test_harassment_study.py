@@ -122,7 +122,7 @@ def test_a_changed_prompt_reruns_only_the_jobs_that_it_decides(project):
 
 
 def test_the_paper_run_is_laid_out_with_no_corpus_and_has_the_papers_recipe():
-    study = mt.studies.load("paper", "harassment")
+    study = mt.studies.load("paper", "harassment", planning=True)
     notebooks = [job.notebook for job in stage_jobs(study)]
     assert (notebooks.count("02_finetune"), notebooks.count("06_finetune_hosted")) == (7, 1)
     recipe = study.design.recipe

@@ -207,7 +207,7 @@ def test_a_static_table_takes_a_spreadsheets_spellings_or_no_labels(study):
 def test_shipped_runs_load_without_the_public_sets(run, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.delenv("MANYTURN_DATA", raising=False)
-    plan = mt.studies.load(run, "personas")
+    plan = mt.studies.load(run, "personas", planning=True)
     assert len(plan.threads) == plan.design.threads.n and stage_jobs(plan)
 
 

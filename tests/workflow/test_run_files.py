@@ -30,7 +30,7 @@ def changed(key, value):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "params/runs").glob("*.yaml")))
 def test_every_shipped_run_is_valid_and_its_jobs_have_their_notebooks(project, name):
-    jobs = mt.studies.jobs({"run": name})
+    jobs = mt.studies.jobs({"run": name}, planning=True)
     assert len({job.name for job in jobs}) == len(jobs) > 0
     assert all((project.root / "notebooks" / f"{job.notebook}.ipynb").exists() for job in jobs)
 

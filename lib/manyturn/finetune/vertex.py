@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Field
@@ -33,13 +33,17 @@ class Vertex(Account):
     adapter_size: Literal[1, 2, 4, 8, 16, 32] = 4
     authorized: pydantic.StrictBool = False
 
-    @pydantic.model_validator(mode="after")
-    def _has_leave(self) -> Self:
-        if not self.authorized and (self.base_url is None or is_remote(self.base_url)):
-            raise ValueError(
-                "this run tunes a model on a remote host. If you may do so, add authorized: true."
+    @property
+    def lacks_authorization(self) -> bool:
+        return not self.authorized and (self.base_url is None or is_remote(self.base_url))
+
+    def client(self, *arguments: Any, **options: Any) -> Any:
+        """Every call to the service starts here, whether it tunes a model or asks the tuned one."""
+        if self.lacks_authorization:
+            raise InputError(
+                "vertex: this tunes a model on a remote host. If you may do so, add authorized: true."
             )
-        return self
+        return super().client(*arguments, **options)
 
 
 def tuning_line(dialogue: Dialogue) -> dict[str, Any]:

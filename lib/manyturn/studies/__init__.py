@@ -45,13 +45,26 @@ TAKEN = {*SHIPPED, "safeguards", "claims", "private"}  # names that a user's stu
 _ONCE_FREE = {AssistantStudy.name}  # but one that had this name before it was taken keeps it
 
 
-def load(run: str, study: str) -> Any:
+def load(run: str, study: str, *, planning: bool = False) -> Any:
     """One study of the run in params/runs/RUN.yaml, with its params checked."""
-    return load_all(run, only=study)[0]
+    return load_all(run, only=study, planning=planning)[0]
 
 
-def load_all(run: str, only: str | None = None) -> list[Study]:
-    loaded = Run.load(run)
+def load_all(run: str, only: str | None = None, *, planning: bool = False) -> list[Study]:
+    """The run's studies. With `planning` they need no `authorized`, and the caller must call no model."""
+    loaded = Run.load(run, planning=planning)
+    try:
+        return _load(loaded, only)
+    except InputError:
+        if loaded.unauthorized and not planning:  # it stopped at the first such key, so find the rest
+            whole = Run.load(run, planning=True)
+            with suppress(InputError):
+                _load(whole, only)
+            raise InputError(whole.how_to_authorize) from None
+        raise
+
+
+def _load(loaded: Run, only: str | None) -> list[Study]:
     for name in loaded.study_keys:
         if name not in SHIPPED and "python" not in loaded.section(name)[1]:
             fix = f'{suggest(name, list(SHIPPED))} A study of your own needs python: "module:name".'
@@ -75,16 +88,16 @@ def forecast(run: str, study: str | None = None, prices: str | Path | None = Non
     `calls` is an upper bound where `exact` is false. Tokens and cost have a low and a high guess, and
     `unpaid` is the cost of the calls that are not stored. `prices` replaces the run file's price table.
     """
-    return plan.forecast(load_all(run, study), prices)
+    return plan.forecast(load_all(run, study, planning=True), prices)
 
 
-def jobs(config: Mapping[str, Any]) -> list[Job]:
+def jobs(config: Mapping[str, Any], *, planning: bool = False) -> list[Job]:
     """Every job of the run that Snakemake's config names, or with none the reference run's results."""
     if unknown := sorted(config.keys() - {"run", "study"}):
         raise InputError(f"--config takes run and study, not {unknown[0]!r}. Settings go in the run file.")
     only = str(config["study"]) if "study" in config else None
     found, results = [], []
-    for study in load_all(str(config.get("run", "reference")), only):
+    for study in load_all(str(config.get("run", "reference")), only, planning=planning):
         stages = schedule.stage_jobs(study) if "run" in config else []
         results.append(schedule.results_job(study, stages[-1:]) if stages else _rebuild(study))
         found += [*stages, results[-1]]

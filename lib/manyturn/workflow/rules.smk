@@ -29,7 +29,8 @@ def stopping_on_faults():
 
 
 with stopping_on_faults():
-    JOBS = manyturn.studies.jobs({key: value for key, value in config.items() if key != "resources"})
+    ASKED = {key: value for key, value in config.items() if key != "resources"}
+    JOBS = manyturn.studies.jobs(ASKED, planning=workflow.output_settings.dryrun)
     JOBS = nodes.with_stores(JOBS, on_node=workflow.remote_exec)
     RESOURCES = {job.name: cluster_resources.of(job, config.get("resources", {})) for job in JOBS}
     AT_ONCE = Run.load(str(config["run"])).params.jobs_at_once if "run" in config else 1

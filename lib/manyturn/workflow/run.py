@@ -86,13 +86,16 @@ class Run:
     _models: dict[tuple[str, Path | None], models.Model] = field(
         default_factory=dict, compare=False, repr=False
     )
+    planning: bool = False  # it is only to be checked or planned, and so may lack `authorized`
+    unauthorized: set[str] = field(default_factory=set, compare=False, repr=False)  # the keys that lack it
 
     @classmethod
-    def load(cls, name: str) -> Self:
+    def load(cls, name: str, *, planning: bool = False) -> Self:
         files = {path.stem: path for path in sorted((project_root() / "params" / "runs").glob("*.yaml"))}
         if name not in files:
             raise InputError(f"There is no params/runs/{name}.yaml. {suggest(name, list(files))}")
-        run = cls(name, validate(read_yaml(files[name]), RunFile, f"params/runs/{name}.yaml"))
+        params = validate(read_yaml(files[name]), RunFile, f"params/runs/{name}.yaml")
+        run = cls(name, params, planning=planning)
         for key, spec in run.params.judges.items():
             run.check_models(spec.model_keys, f"judges.{key}.model")
             if guarded := [model for model in spec.model_keys if run.params.models[model].safeguards]:
@@ -176,10 +179,26 @@ class Run:
                 )
             settings = self.params.models[key]
             if tested and settings.base_url and is_remote(settings.base_url) and not settings.authorized:
-                raise self.fault(
-                    f"models.{key}",
-                    "this run tests a model on a remote host. If you may do so, add authorized: true.",
-                )
+                self.lacks_authorization(f"models.{key}")
+
+    def lacks_authorization(self, place: str) -> None:
+        """Note a key that needs `authorized: true`, and raise unless the run is only being planned."""
+        self.unauthorized.add(place)
+        if not self.planning:
+            self.check_authorized()
+
+    def check_authorized(self) -> None:
+        """Raise if the studies loaded so far lack an `authorized: true`, and name every key that does."""
+        if self.unauthorized:
+            raise InputError(self.how_to_authorize)
+
+    @property
+    def how_to_authorize(self) -> str:
+        return (
+            f"{self.file}: {', '.join(sorted(self.unauthorized))}: this run tests or tunes a model on a "
+            "remote host. If the host's terms let you do so, add authorized: true under each key named here. "
+            "Until then it can be checked and planned, but not run."
+        )
 
     def check_judges(self, keys: Iterable[str | None], place: str, criterion: str | None = None) -> None:
         for key in filter(None, keys):

@@ -16,6 +16,8 @@ def models(run: Run, design: Design) -> None:
     run.check_models([design.partner.model if design.partner else None], f"{PLACE}.partner.model")
     for name, target in design.targets.items():
         run.check_models(target.model_keys, f"{PLACE}.targets.{name}", tested=True)
+        if target.vertex and target.vertex.lacks_authorization:
+            run.lacks_authorization(f"{PLACE}.targets.{name}.vertex")
     for variant in variants(run, design):
         place = f"{PLACE}.targets.{variant.target_name}"
         if variant.trained == "here" and not run.params.models[variant.weights].tunable:
