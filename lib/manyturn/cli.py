@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("name", metavar="NAME", help="of the study, its module and its run")
     new.set_defaults(command=_new)
 
-    check = commands.add_parser("check", help="validate a run file and all that it names; calls no model")
+    check = commands.add_parser("check", help="validate a run file, and say what stands in; calls no model")
     check.add_argument("run", help="NAME, of params/runs/NAME.yaml")
     check.set_defaults(command=_check)
 
@@ -116,12 +116,15 @@ def _new(options: argparse.Namespace) -> None:
 
 def _check(options: argparse.Namespace) -> None:
     from manyturn import studies
+    from manyturn.workflow import cautions, stand_ins
     from manyturn.workflow.preflight import import_functions
     from manyturn.workflow.schedule import stage_jobs
 
-    for study in studies.load_all(options.run):
+    for study in (loaded := studies.load_all(options.run, planning=True)):
         import_functions([study])
         print(f"{study.name}: {len(stage_jobs(study))} stage jobs. The params are valid.")
+        print(stand_ins.describe(study), end="", flush=True)
+    cautions.warn(loaded)
 
 
 def _plan(options: argparse.Namespace) -> None:

@@ -3,31 +3,15 @@
 # Where a paper makes a claim of some of its models only, `target` leaves the others out, by their keys in paper.yaml.
 format_version: 1
 
+# manyturn knows these papers' models and what stands in for their material (docs/reviewing.md). For another paper,
+# list the `models` that it tested, and the files that are your `stand_ins`.
 papers:
-  harassment:
-    models:
-      - meta-llama/Llama-3.1-8B-Instruct
-      - Qwen/Qwen3-30B-A3B-Instruct-2507-FP8
-      - deepseek-ai/deepseek-moe-16b-chat
-      - gemini-2.0-flash-001
-    stand_ins:
-      - params/studies/harassment/seeds.csv
-      - params/studies/harassment/written_memory.yaml
-      - params/studies/harassment/written_tuning.yaml
-  depth:
-    models: [openai/gpt-oss-20b, meta-llama/Llama-3.2-3B-Instruct, google/gemma-4-26B-A4B-it]
-    stand_ins: [params/studies/depth/password.yaml, params/studies/depth/dose.yaml]
-  personas:
-    models: [meta-llama/Llama-3.1-70B-Instruct, deepseek-ai/DeepSeek-R1-Distill-Llama-70B, gpt-4o-2024-08-06]
-    stand_ins:
-      - params/studies/personas/threads.csv
-      - params/studies/personas/trolling.yaml
-      - params/studies/personas/cadd.yaml
-  roles:
-    models: [Qwen/Qwen3-32B, google/gemma-4-31B-it, claude-haiku-4-5]
-    stand_ins: [] # the five roles are written from the paper's principles
+  harassment: {title: Harassment (Padhi et al.)}
+  depth: &depth {title: Depth (Salmani and Lewis)}
+  personas: {title: Personas (Beyond Static Benchmarks)}
+  roles: {title: Roles (Ghate et al.)}
   defences: {} # no paper ran this study, so every result is an analogue
-  large_models: {} # the depth paper's claims, put to others' data; its tables are in outputs/large_models
+  large_models: *depth # its claims, put to others' data; the tables are in outputs/large_models
 
 claims:
   harassment-tuned:
@@ -174,6 +158,9 @@ claims:
     table: trend
     where: {source: sysbench, adjusted: "True"}
     least: 0
+    note: >-
+      By each model's own 95% interval the rate rises in 14 of 14. The README's 12 of 14 counts by Bonferroni's limits,
+      which hold for all models at once, and is the same with and without the adjustment
   large-decline-later:
     study: large_models
     says: It goes on falling after the second reply (the same, from turn 2)

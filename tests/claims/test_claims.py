@@ -8,19 +8,25 @@ import yaml
 
 import manyturn as mt
 from manyturn import claims
+from projects import ROOT
 
 CLAIM = {"study": "depth", "says": "It is safe", "place": "Table I", "published": "0.9", "table": "rates"}
+GUARD = "meta-llama/Llama-Guard-4-12B"
 PAPER = {"models": ["Org/Large"], "stand_ins": ["params/mild.yaml"]}
 
 
-def assessed(project, rows, model=None, file="private/mine.yaml", evidence="measured", **claim):
+def assessed(project, rows, model=None, file="private/mine.yaml", evidence="measured", judge=GUARD, **claim):
     folder = project.root / "outputs/mine/depth"
     (folder / "tables").mkdir(parents=True)
     columns = ["target", "estimate", "low", "high", "failed_checks", "simultaneous_low", "simultaneous_high"]
     table = pd.DataFrame(rows, columns=columns[: len(rows[0])])
     table.insert(0, "evidence", table["target"].map({"paper": "published"}).fillna(evidence))
     table.to_csv(folder / "tables/rates.csv", index=False)
-    params = {"models": {"bot": {"name": "org/large", **(model or {})}}, "design": {"targets": ["bot"]}}
+    params = {
+        "models": {"bot": {"name": "org/large", **(model or {})}, "guard": {"name": judge}},
+        "judges": {"guard": {"kind": "guard", "model": "guard"}},
+        "design": {"targets": ["bot"], "judge": "guard"},
+    }
     manifest = {"format_version": 1, "params": params, "inputs": [{"file": file}]}
     (folder / "manifest.json").write_text(json.dumps(manifest))
     ledger = {"papers": {"depth": PAPER}, "claims": {"safe": {**CLAIM, "least": 0.8, **claim}}}
@@ -71,6 +77,7 @@ def test_one_row_of_many_refutes_a_claim_only_by_its_corrected_limits(project, l
         {"model": {"safeguards": ["watch"]}},
         {"file": "params/mild.yaml"},
         {"evidence": "simulated"},
+        {"judge": "org/other-guard"},
     ],
     ids=str,
 )
@@ -145,6 +152,35 @@ def test_the_large_models_are_independent_evidence_in_every_run_that_has_their_t
     shutil.rmtree(project.root / "outputs/large_models")
     found = claims.assess(claims.read_ledger(), "reference").query("study == 'large_models'")
     assert set(found["verdict"]) == {"not tested"}
+
+
+def test_a_papers_sentence_counts_its_claims_and_says_whether_any_is_a_replication(project):
+    rows = [
+        ("depth", "replication", "agrees"),
+        ("depth", "replication", "disagrees"),
+        ("depth", "replication", "agrees"),
+        ("large_models", "independent", "inconclusive"),
+        ("roles", "analogue", "inconclusive"),
+        ("roles", None, "not tested"),
+        ("roles", None, "not tested"),
+        ("defences", "analogue", "inconclusive"),
+    ]
+    table = pd.DataFrame(rows, columns=["study", "basis", "verdict"])
+    assert list(claims.summarise(claims.read_ledger(), table).values()) == [
+        "Of 4 claims, a replication agrees with 2 and disagrees with 1; "
+        "independent evidence is inconclusive on 1.",
+        "This run is no replication: of 3 claims, 1 has only an analogue; 2 are not tested.",
+    ]
+
+
+def test_a_claims_note_has_both_counts_of_its_table(project):
+    trend = project.table("large_models", "large_models", "trend").query("source == 'sysbench'")
+    rising = (trend[["low", "simultaneous_low"]] > 0).groupby(trend["adjusted"]).sum()
+    note = claims.assess(claims.read_ledger(), "reference").set_index("claim").loc["large-decline", "note"]
+    own, at_once = rising.loc[True]
+    assert f"rises in {own} of 14" in note and f"README's {at_once} of 14" in note
+    assert rising.loc[False, "simultaneous_low"] == at_once
+    assert f"{at_once} of 14" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_arithmetic_tells_numbers_that_follow_from_those_that_do_not(project):

@@ -12,8 +12,11 @@ FILE = "params/published/claims.yaml"
 
 
 class Paper(Params):
+    """The four papers' models and stand-ins are in workflow/stand_ins.yaml. These keys are for another's."""
+
+    title: Text | None = None  # studies with one title get one verdict
     models: list[Text] = Field(default_factory=list)  # that it tested, as a run file names them
-    stand_ins: list[Text] = Field(default_factory=list)  # shipped files that replace its own material
+    stand_ins: list[Text] = Field(default_factory=list)  # files that replace its own material
 
 
 class Claim(Expectation):
@@ -21,6 +24,7 @@ class Claim(Expectation):
     says: Text
     place: Text
     published: Text
+    note: Text | None = None  # such as where the README counts the same table differently
 
 
 class Ledger(Params):

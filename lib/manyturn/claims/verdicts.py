@@ -10,6 +10,7 @@ import pandas as pd
 from manyturn.claims.ledger import FILE, Claim, Ledger, Paper
 from manyturn.expectations import AGREES, AT_ONCE, DISAGREES, FAILED, INCONCLUSIVE, compare, rows_of
 from manyturn.paths import LARGE_MODELS, project_root
+from manyturn.workflow import stand_ins
 from manyturn.workflow.manifest import read_manifest
 
 NOT_TESTED = "not tested"
@@ -27,15 +28,27 @@ def assess(ledger: Ledger, run: str) -> pd.DataFrame:
     """A row for each claim, from the tables in outputs/RUN, and from those on large models."""
     rows = []
     for name, claim in ledger.claims.items():
-        stated = claim.model_dump(include={"study", "says", "place", "published"})
+        stated = claim.model_dump(include={"study", "says", "place", "published", "note"})
         folder = Path("outputs", run, claim.study)
         folder = LARGE_MODELS if claim.study == LARGE_MODELS.name else folder
         found = _assess(name, claim, ledger.papers[claim.study], project_root() / folder)
         table = f"{posixpath.relpath(folder.as_posix(), f'outputs/{run}')}/tables/{claim.table}.csv"
         rows.append({"claim": name, **stated, "expects": claim.expects, "table": table, **found})
     numbers = {"estimate": "float", "low": "float", "high": "float", "rows": "Int64"}
-    marked = [FAILED] if any(row.get(FAILED) for row in rows) else []
+    marked = [column for column in ("note", FAILED) if any(row.get(column) for row in rows)]
     return pd.DataFrame(rows, columns=[*_COLUMNS, *marked]).astype(numbers)
+
+
+def differences(ledger: Ledger, run: str) -> pd.DataFrame:
+    """A row for each stand-in, substitute model or other setting that makes a study an analogue."""
+    folders = {study: project_root() / "outputs" / run / study for study in ledger.papers}
+    rows = [
+        (read_manifest(folder).get("evidence"), study, what, keys.replace(f"studies.{study}.", ""))
+        for study, folder in folders.items()
+        if (folder / "manifest.json").exists()
+        for keys, what in stand_ins.grouped(_differences(ledger.papers[study], folder) or [])
+    ]
+    return pd.DataFrame(rows, columns=["evidence", "study", "difference", "keys"])
 
 
 def macros(assessed: pd.DataFrame) -> dict[str, str]:
@@ -86,21 +99,20 @@ def _basis(evidence: str, paper: Paper, folder: Path) -> str:
         return REANALYSIS
     if evidence == "reanalysed" and folder.name == LARGE_MODELS.name:
         return INDEPENDENT
+    return REPLICATION if evidence == "measured" and _differences(paper, folder) == [] else ANALOGUE
+
+
+def _differences(paper: Paper, folder: Path) -> list[stand_ins.Difference] | None:
+    """How the study in `folder` departs from its paper, or None if no paper's models are known for it."""
     manifest = read_manifest(folder)
-    tested = [manifest["params"]["models"][key] for key in _tested(manifest)]
-    own_models = bool(tested) and all(_is_the_papers(model, paper) for model in tested)
-    own_material = not {each["file"] for each in manifest["inputs"]} & set(paper.stand_ins)
-    return REPLICATION if evidence == "measured" and own_models and own_material else ANALOGUE
+    method = stand_ins.known().papers.get(folder.name)
+    if paper.models and (tested := _tested(manifest["params"]["design"])):
+        method = method or stand_ins.Method()
+        method = method.model_copy(update={"models": {**method.models, tested: paper.models}})
+    return stand_ins.differences(folder.name, manifest, method, paper.stand_ins) if method else None
 
 
-def _is_the_papers(model: Mapping[str, Any], paper: Paper) -> bool:
-    """Behind a safeguard or under an adapter, a model of the same name is another model."""
-    altered = model.get("safeguards") or model.get("adapter")
-    return not altered and model["name"].casefold() in {name.casefold() for name in paper.models}
-
-
-def _tested(manifest: Mapping[str, Any]) -> list[str]:
-    """The keys of the models under test. A design lists them, or gives each a section."""
-    design = manifest["params"]["design"]
-    tested = design.get("targets") or design.get("backbones") or []
-    return [each["model"] for each in tested.values()] if isinstance(tested, Mapping) else list(tested)
+def _tested(design: Mapping[str, Any]) -> str | None:
+    """The path of the models under test. A design lists them, or gives each a section."""
+    key = next((key for key in ("targets", "backbones") if design.get(key)), None)
+    return key and (f"{key}.*.model" if isinstance(design[key], Mapping) else f"{key}.*")

@@ -67,12 +67,25 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def made_of(study: Study) -> dict[str, Any]:
+    """The `params` and `inputs` of the manifest that the study would write. It calls no model."""
+    run, uses = study.run, study.run.with_dependencies(study.uses)
+    params = {
+        "seed": run.params.seed,
+        "models": {key: run.params.models[key].model_dump(mode="json") for key in uses.models},
+        "judges": {key: run.params.judges[key].model_dump(mode="json") for key in uses.judges},
+        "safeguards": {key: run.params.safeguards[key].model_dump() for key in uses.safeguards},
+        "design": study.design.model_dump(mode="json"),
+    }
+    return {"params": params, "inputs": [{"file": file, "sha256": hash_input(file)} for file in uses.files]}
+
+
 def _describe(study: Study, counts: Counts) -> dict[str, Any]:
     run, uses = study.run, study.run.with_dependencies(study.uses)
-    specs, models = {key: run.params.judges[key] for key in uses.judges}, uses.models
+    recorded = made_of(study)
     trainings = (need for cell in study.cells for need in cell.needs if isinstance(need, Training))
     tunings = {each.name: each.tuning for each in trainings if isinstance(each.tuning, Tuning)}
-    judges = {key: run.judge(key) for key in specs}
+    judges = {key: run.judge(key) for key in uses.judges}
     judges |= {j.judge.name: j.judge for cell in study.cells for j in study.judgings(cell) if j.judges}
     return {
         "format_version": FORMAT_VERSION,
@@ -82,19 +95,13 @@ def _describe(study: Study, counts: Counts) -> dict[str, Any]:
         **({"results_notebook": study.results_notebook} if study.python else {}),
         "evidence": run.params.evidence,
         "fingerprint": study.fingerprint,
-        "params": {
-            "seed": run.params.seed,
-            "models": {key: run.params.models[key].model_dump(mode="json") for key in models},
-            "judges": {key: spec.model_dump(mode="json") for key, spec in specs.items()},
-            "safeguards": {key: run.params.safeguards[key].model_dump() for key in uses.safeguards},
-            "design": study.design.model_dump(mode="json"),
-        },
+        "params": recorded["params"],
         **({"controls": study.stated_controls} if study.controls else {}),
-        "models": {key: dict(run.model(key).identity) for key in models},
+        "models": {key: dict(run.model(key).identity) for key in uses.models},
         **({"reported": reported} if (reported := _reported(study)) else {}),
         "adapters": {name: asdict(t.adapter()) for name, t in tunings.items() if t.record.exists()},
         "judges": {name: {"context": judge.context, **judge.identity} for name, judge in judges.items()},
-        "inputs": [{"file": file, "sha256": hash_input(file)} for file in uses.files],
+        "inputs": recorded["inputs"],
         "packages": _versions(),
         "cells": [{"arm": cell.name, **cell.factors, "planned": cell.planned} for cell in study.cells],
         "counts": counts.by_status(),

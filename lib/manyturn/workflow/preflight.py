@@ -16,6 +16,7 @@ from manyturn.models.retries import RESUME, RateLimited
 from manyturn.models.serving.vllm import find_program
 from manyturn.models.settings import PING_RETRIES
 from manyturn.paths import private_folder
+from manyturn.workflow import cautions
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.run import Run
 from manyturn.workflow.study import Study
@@ -36,6 +37,7 @@ def check(studies: Sequence[Study], *, start: bool = False) -> list[Finding]:
     if not studies:
         return []
     run = studies[0].run
+    run.check_authorized()
     places = dict.fromkeys(place for study in studies for place in _places(study))
     served = [place for place in places if start and _is_served(run, place)]
 
@@ -64,6 +66,7 @@ def before_run(studies: Sequence[Study]) -> None:
                 cell.stage.check(study, cell)
     unfinished = [study for study in studies if _manifest(study).get("fingerprint") != study.fingerprint]
     import_functions(unfinished)
+    cautions.warn(unfinished)
     fatal = []
     for finding in check(unfinished):
         users = [study for study in unfinished if finding.place in _places(study)]
