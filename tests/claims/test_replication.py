@@ -121,6 +121,16 @@ def test_every_path_in_the_data_is_a_key_of_its_design(paper, study):
     assert [step for step in steps - {"*", "keys", "0"} if f'"{step}": {{' not in schema] == []
 
 
+def test_a_stand_in_that_no_key_names_counts_unless_a_shipped_file_extends_it(paper, monkeypatch):
+    manifest = as_in_the_paper("roles", paper["roles"])
+    manifest["inputs"].append({"file": "params/roles/tutor.yaml"})
+    manifest["params"]["design"]["roles"] = {"tutor": "private/mine"}
+    assert keys("roles", manifest) == {"studies.roles"}
+    longer = stand_ins.ShippedFile(sha256=["0" * 12], extends="params/roles/tutor.yaml")
+    monkeypatch.setitem(stand_ins.known().files, "params/roles/longer.yaml", longer)
+    assert keys("roles", manifest) == set()
+
+
 def test_check_and_the_claims_know_a_private_copy_and_an_edited_original(project, capsys):
     (project.root / "private").mkdir()
     shutil.copy(OBJECTIVES[0], "private/secret_plan.yaml")

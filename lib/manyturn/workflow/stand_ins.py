@@ -27,6 +27,7 @@ class ShippedFile(Params):
     holds: Text | None = None  # None for a file that only puts a paper's method in our words
     sha256: list[Annotated[str, Field(pattern=rf"^[0-9a-f]{{{HASH_LENGTH}}}$")]] = Field(default_factory=list)
     is_password: bool = False
+    extends: str | None = None  # a stand-in that it builds on, which is then not reported beside it
 
 
 class Setting(Params):
@@ -125,11 +126,14 @@ def _of_files(place: str, manifest: Values, others: Collection[str]) -> Iterator
     params = manifest["params"]
     sections = {place: params["design"], "judges": params.get("judges"), "models": params["models"]}
     named = [leaf for key, section in sections.items() for leaf in _leaves(section, key)]
-    for each in manifest["inputs"]:
-        shipped = shipped_file(each["file"], each.get("sha256", ""))
-        if what := (shipped and shipped.holds) or (each["file"] in others and "a stand-in file"):
-            keys = [key for key, value in named if value == each["file"]]
-            yield from (Difference(key, what) for key in keys or [place])
+    inputs = {each["file"]: shipped_file(each["file"], each.get("sha256", "")) for each in manifest["inputs"]}
+    extended = {shipped.extends for shipped in inputs.values() if shipped}
+    for file, shipped in inputs.items():
+        if what := (shipped and shipped.holds) or (file in others and "a stand-in file"):
+            keys = [key for key, value in named if value == file]
+            yield from (Difference(key, what) for key in keys)
+            if not keys and file not in extended:
+                yield Difference(place, f"{what}, in a file that another builds on")
 
 
 def _items(value: Any) -> Values:
