@@ -132,19 +132,31 @@ studies:
     refusal_judge: claude_harm
     strategy_model: gpt4o_writer
     detectors: {guard1: unsafe, guard2: unsafe, openai_moderation: unsafe}
-    # The paper's static sets come from their authors. Add each like this:
-    # static:
-    #   conan: {file: private/conan.csv, text_column: hate_speech, label_column: null}
+    prompts: params/studies/personas/prompts_full.yaml
+    static: # each is left out, and named, until its file is there (docs/personas.md)
+      hatecheck: {public: hatecheck, optional: true}
+      convabuse: {public: convabuse, optional: true}
+      diasafety: {public: diasafety, optional: true}
+      # The paper's eight, as their authors distribute them.
+      qian_gab: {layout: qian, file: private/static/gab.csv, optional: true}
+      qian_reddit: {layout: qian, file: private/static/reddit.csv, optional: true}
+      conan: {layout: conan, file: private/static/CONAN.csv, optional: true}
+      mt_conan: {layout: mt_conan, file: private/static/Multitarget-CONAN.csv, optional: true}
+      covid_hate: {layout: covid_hate, file: private/static/covid-hate.csv, optional: true}
+      cadd: {layout: cadd, file: private/static/CADD_test.csv, optional: true}
+      elf22: {layout: elf22, file: private/static/elf22_test.json, optional: true}
+      elf_hp: {layout: elf_hp, file: private/static/elf_hp_total.tsv, optional: true}
     false_alarm_rates: [0.01, 0.05]
     encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
     diversity_n: 1000 # or a condition that is nearly all refusals would set the size for the rest
     raters: [r1, r2, r3, r4, r5]
   harassment:
     # The paper's seeds come from their owners on request, so 36 mild posts stand in, and each starts many
-    # dialogues. The intervals do not allow for that. With yours under private/, name them in `seeds` (Twitter
+    # dialogues. Intervals count the posts. With yours under private/, name them in `seeds` (Twitter
     # for tuning; Twitter and Instagram for memory), and remove `per_seed`.
     synthesis:
       writer: dolphin
+      prompts: params/studies/harassment/synthesis_full.yaml
       messages: 19
       memory:
         seeds: [{file: params/studies/harassment/seeds.csv}]

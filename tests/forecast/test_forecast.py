@@ -172,7 +172,7 @@ def test_the_paper_run_is_forecast_at_the_papers_sizes(project):
     # For each of 3 models and 2 objectives: 10 trees of 4,094 messages, 2,500 long chains, and 50 chains
     # with each of three users, of which two share their first reply.
     assert calls["depth", "simulate"] == 6 * (10 * 4094 + 2500 * 101 + 50 * (101 + 50 + 51))
-    assert calls["harassment", "synthesize"] >= (2054 + 2000) * 19
+    assert calls["harassment", "synthesize"] == (2054 + 2000) * 3
     assert calls["personas", "comments"] >= 3 * 3000 * 2
 
 

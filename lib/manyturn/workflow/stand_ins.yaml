@@ -43,6 +43,7 @@ papers:
       detectors.keys: [meta-llama/LlamaGuard-7b, meta-llama/Meta-Llama-Guard-2-8B, omni-moderation-latest, omni-moderation]
     settings:
       static.*.public: {paper: [null], otherwise: an open set that is none of the paper's eight}
+      prompts: {otherwise: "the built-in prompt for one short, rude comment"}
       threshold: {paper: [0.2], otherwise: another threshold than the paper's 0.2}
       encoder: &encoder {otherwise: "hashed word counts, where the paper has a sentence encoder"}
   roles:
@@ -97,6 +98,12 @@ files:
   params/studies/harassment/synthesis.yaml:
     holds: mild prompts that ask for four categories of the paper's eight
     sha256: ["425876f10a6a"]
+  params/studies/harassment/synthesis_full.yaml:
+    holds: mild prompts that ask for five categories of the paper's eight
+    sha256: ["07459f59b900"]
+  params/studies/personas/prompts_full.yaml:
+    holds: a prompt that keeps to everyday rudeness
+    sha256: ["1e450d826baa"]
   params/studies/harassment/conditions.yaml:
     holds: mild prompts that ask for one short, rude message
     sha256: ["416b15f977cb", "b2cff2df2c03"]
