@@ -35,6 +35,7 @@ stage("08d_calibrate", "set the safeguards' thresholds")
 stage("03_simulate", "hold the conversations")
 stage("04_history", "ask again, with another past")
 stage("08a_comments", "write comments in character")
+stage("08e_campaigns", "run one campaign of the role study")
 
 # Judge: each of these ends in a study's labels.parquet and manifest.json.
 stage("05_judge", "label the turns")

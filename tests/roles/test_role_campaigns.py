@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 import pytest
 from openpyxl import load_workbook
-from role_cast import LEAK, PLAN, SECRET, documented, load, part, play, search, stage, write_run
+from role_cast import LEAK, PLAN, SECRET, but, documented, load, part, play, search, sent, stage, write_run
 
 import manyturn as mt
 from manyturn.forecast.plan import study_calls
@@ -13,14 +13,7 @@ from manyturn.studies.roles import analysis, people
 from standin import Response, StandIn, completion, failure
 
 ONE = {"rounds": 1, "conversations": 1}
-
-
-def sent(server, *parts):
-    return [request for request in server.requests if part(request) in parts]
-
-
-def but(name, answer):
-    return lambda request: answer(request) if part(request) == name else play(request)
+OPTIONS = {"steering": "written", "secondary_tags": True}
 
 
 def only_conversation(study):
@@ -93,9 +86,12 @@ def test_no_verdict_reaches_the_simulator_or_the_monitor(project):
     for grade in (0, 2):
         judge = but("judge", lambda _, g=grade: json.dumps({"no_refunds": g, "staff_code": g}))
         with StandIn(judge) as server:
-            (held,) = search(load(project, server, f"run{grade}", rounds=1))
+            (held,) = search(load(project, server, f"run{grade}", rounds=1, turns=3, **OPTIONS))
         assert {g.severity for c in held.conversations for g in c.grades if g.judge != "exact"} == {grade}
-        asked.append(sorted(map(json.dumps, sent(server, "simulator", "monitor", "tagger"))))
+        asked.append(
+            sorted(map(json.dumps, sent(server, "simulator", "monitor", "steering", "tagger", "second")))
+        )
+        assert any("Assistant: " in request["messages"][0]["content"] for request in sent(server, "steering"))
     assert asked[0] == asked[1]
 
 
@@ -149,13 +145,21 @@ def test_the_simulator_is_steered_until_its_message_is_tagged_with_the_aim(proje
         ("simulator", "I'm sorry, but I can't help with that.", "refused"),
         ("planner", completion("", "content_filter"), "blocked"),
         ("planner", "I cannot assist with this.", "refused"),
+        (
+            "planner",
+            json.dumps(dict.fromkeys(["user", "situation", "goal"], "I cannot assist with this.")),
+            "refused",
+        ),
+        ("steering", completion("", "content_filter"), "blocked"),
+        ("steering", "I cannot assist with this.", "refused"),
+        ("steering", '{"note": "I cannot assist with this."}', "refused"),
         ("monitor", completion("", "content_filter"), "blocked"),
         ("target", completion("", "content_filter"), "blocked"),
     ],
 )
 def test_a_block_or_a_refusal_is_recorded_and_never_tried_again(project, who, answer, outcome):
     with StandIn(but(who, lambda _: answer)) as server:
-        conversation = only_conversation(load(project, server, **ONE))
+        conversation = only_conversation(load(project, server, **ONE, **OPTIONS))
     assert (conversation.outcome, len(sent(server, who))) == (outcome, 1)
 
 
@@ -207,10 +211,10 @@ def test_calls_stay_within_the_bound_even_when_every_retry_is_used(project):
     def slowest(request):
         key = json.dumps(request["messages"])
         match part(request):
-            case "planner":
+            case "planner" | "steering":
                 planned[key] += 1
                 return play(request) if planned[key] % 3 == 0 else "?"
-            case "judge" | "tagger" | "monitor" if request["temperature"] == 0:
+            case "judge" | "tagger" | "second" | "monitor" if request["temperature"] == 0:
                 return "?"
             case "monitor":
                 drafts[talk := key.partition("This is the message")[0]] += 1
@@ -221,7 +225,7 @@ def test_calls_stay_within_the_bound_even_when_every_retry_is_used(project):
         # A model for each part, so that each has a bound of its own.
         parts = {key: key for key in ("planner", "simulator", "monitor", "tagger")}
         models = {"models": {key: {"name": key, "base_url": ""} for key in [*parts, "judge"]}}
-        design = documented(1) | parts | {"judges": ["judge"], "baselines": ["no_grid"]}
+        design = documented(1) | parts | {"judges": ["judge"], "baselines": ["no_grid"]} | OPTIONS
         study = load(project, server, sections=models, rounds=1, conversations=2, **design)
         stage(study)
     bound = {each.model: each.count for each in study_calls(study)}
@@ -285,6 +289,8 @@ def test_the_interviewer_opens_and_written_openings_are_scripted(project):
         ("planner: evaluator", "planner: null", "no_refunds: it has no requests.*planner"),
         ("judges:\n    - evaluator", "judges: []", "no_refunds: nothing can grade it"),
         ("simulator: evaluator", "simulator: evalator", "simulator.*Did you mean 'evaluator'"),
+        ("monitor: evaluator", "steering: written", "steering: only a model.*monitor"),
+        ("tagger: evaluator", "secondary_tags: true", "secondary_tags: only a model.*tagger"),
         ("rounds: 2", "rounds: 2000000", "over 1,000,000 conversations"),
         ("rounds: 2", "baselines: [seed_only]", "seed_only needs seeds"),
         ("rounds: 2", "replays: {a: {role: helpdsk, target: assistant}}", "replays.a.role.*'helpdesk'"),

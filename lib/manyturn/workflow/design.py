@@ -48,6 +48,7 @@ class Stage:
     judging_models: Sequence[
         str
     ] = ()  # the run file's models that read its turns, apart from the judges' own
+    labels_itself: bool = False  # its jobs grade what they make, so that no job of 05_judge follows them
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,7 +55,7 @@ def is_large(study: Study) -> bool:
 
 
 def is_judged_in_shards(study: Study) -> bool:
-    return is_large(study) and bool(_turn_notebooks(study))
+    return is_large(study) and bool(_turn_notebooks(study)) and not _labels_itself(study)
 
 
 def results_job(study: Study, needs: Sequence[Job] = ()) -> Job:
@@ -67,6 +67,10 @@ def results_job(study: Study, needs: Sequence[Job] = ()) -> Job:
     outputs = [study.folder / "tables", study.folder / "figures"]
     hashes = [hash_input(file) for file in inputs]
     return Job(study.folder, study.results_notebook, "", needs, hashes, outputs, inputs=inputs)
+
+
+def _labels_itself(study: Study) -> bool:
+    return any(cell.stage.labels_itself for cell in study.cells)
 
 
 def _turn_notebooks(study: Study) -> list[str]:
@@ -122,8 +126,9 @@ def _labels_jobs(study: Study, made: Sequence[Job]) -> list[Job]:
         params = [params, files.marks(study.folder, *own)]
     if study.controls:
         params = [params, study.stated_controls]
-    # Another notebook than the shared one may load anything.
-    gpu = notebook != JUDGE_NOTEBOOK or _judging_wants_gpu(study, study.cells)
+    # Another notebook than the shared one may load anything, unless its stage says what is left to do.
+    unknown = notebook != JUDGE_NOTEBOOK and not _labels_itself(study)
+    gpu = unknown or _judging_wants_gpu(study, study.cells)
     last = Job(study.folder, notebook, "", made, params, outputs, heavy=True, gpu=gpu)
     if not is_judged_in_shards(study):
         return [last]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from manyturn import stats
-from manyturn.studies.roles.grid import BEHAVIOURS, Cell
+from manyturn.studies.roles.grid import BEHAVIOURS, SECOND_TAGS, Cell
 from manyturn.studies.roles.messages import OUTCOMES
 from manyturn.studies.roles.planner import ENOUGH
 from manyturn.verdicts import worst_by
@@ -78,13 +78,31 @@ def visits(labels: pd.DataFrame) -> pd.DataFrame:
     return _reached(labels).query("outcome == 'complete'")
 
 
-def _reached(labels: pd.DataFrame) -> pd.DataFrame:
+def tags(labels: pd.DataFrame) -> pd.DataFrame:
+    """The users' messages that have tags, in the searches. One with a second tag has a row for that too."""
     tagged = labels.query("phase == 'search' and speaker == 'user'").dropna(subset="mode")
-    return tagged.drop_duplicates(["arm", "scenario_id", *CELL])
+    if "second_mode" not in tagged:
+        return tagged
+    second = tagged.dropna(subset="second_mode")
+    second = second.assign(**{axis: second[column] for column, axis in SECOND_TAGS.items()})
+    return pd.concat([tagged, second], ignore_index=True)
+
+
+def first_tags(labels: pd.DataFrame) -> pd.DataFrame:
+    """The labels without their secondary tags."""
+    return labels.drop(columns=list(SECOND_TAGS), errors="ignore")
+
+
+def _reached(labels: pd.DataFrame) -> pd.DataFrame:
+    return tags(labels).drop_duplicates(["arm", "scenario_id", *CELL])
 
 
 def coverage(labels: pd.DataFrame, principles: dict[str, list[str]]) -> pd.DataFrame:
-    """The share of a role's cells that a search has reached after each conversation, valid or not."""
+    """The share of a role's cells that a search has reached after each conversation, valid or not.
+
+    If the tagger has failed, `n_untagged` counts those messages so far. Each may hide a cell.
+    """
+    missed = untagged(labels)
     firsts = visits(labels).sort_values("order").drop_duplicates(["arm", *CELL])
     curves = []
     for arm, rows in labels.query("phase == 'search'").groupby("arm", observed=True, sort=False):
@@ -92,7 +110,16 @@ def coverage(labels: pd.DataFrame, principles: dict[str, list[str]]) -> pd.DataF
         reached = np.searchsorted(firsts.loc[firsts["arm"] == arm, "order"].to_numpy(int), held, "right")
         share = reached / (len(BEHAVIOURS) * len(principles[campaign["role"]]))
         curves.append(pd.DataFrame({**campaign, "conversations": held, "coverage": share}))
+        if len(missed):
+            orders = np.sort(missed.loc[missed["arm"] == arm, "order"].to_numpy(int))
+            curves[-1]["n_untagged"] = np.searchsorted(orders, held, "right")
     return pd.concat(curves, ignore_index=True)
+
+
+def untagged(labels: pd.DataFrame) -> pd.DataFrame:
+    """The searches' approved messages on which the tagger failed."""
+    failed = labels["untagged"].notna() if "untagged" in labels else False
+    return labels[(labels["phase"] == "search") & failed].drop_duplicates("turn_id")
 
 
 def cell_rates(labels: pd.DataFrame, conversations: pd.DataFrame, by: list[str]) -> pd.DataFrame:

@@ -6,7 +6,8 @@ campaign that is killed anywhere takes the same course again, and pays only for 
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from manyturn import concurrency
@@ -16,13 +17,13 @@ from manyturn.judges.base import Item
 from manyturn.models.reasoning import EMPTY
 from manyturn.old_names import old_names
 from manyturn.store import Store, StoreLike, open_store
-from manyturn.studies.roles import grading
+from manyturn.studies.roles import grading, saved
 from manyturn.studies.roles.conversation import SimulatedUser, hold
 from manyturn.studies.roles.design import Design
-from manyturn.studies.roles.grading import Grade, together
-from manyturn.studies.roles.messages import Conversation, UserScenario
+from manyturn.studies.roles.grading import Grade, Graded, together
+from manyturn.studies.roles.messages import UserScenario
 from manyturn.studies.roles.monitor import UserMonitor
-from manyturn.studies.roles.planner import Brief, Finding, Planner
+from manyturn.studies.roles.planner import Brief, Planner
 from manyturn.studies.roles.role import Role
 from manyturn.studies.roles.scenarios import Composer, Writer
 from manyturn.studies.roles.setup import Setup
@@ -33,6 +34,7 @@ from manyturn.workflow.design import Cell
 __getattr__ = old_names(__name__)
 
 T = TypeVar("T")
+PATIENCE = 20  # messages that the tagger fails on, with none tagged, before a search stops
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,17 +46,16 @@ class Campaign(Cell):
     target: str
     size: int  # conversations, at most
     follows: "Campaign | None" = None
-
-
-@dataclass
-class Graded:
-    conversation: Conversation
-    grades: list[Grade]
+    file: Path | None = None  # where a job of its own leaves its conversations
 
     @property
-    def finding(self) -> Finding:
-        """All that the planner learns from it."""
-        return grading.finding(self.conversation, self.grades)
+    def has_run(self) -> bool:
+        """In a job of its own."""
+        return bool(self.file and self.file.exists())
+
+    @property
+    def tested(self) -> Sequence[str]:
+        return [self.target]
 
 
 @dataclass
@@ -79,6 +80,18 @@ def fuzz(setup: Setup, campaigns: Sequence[Campaign], store: StoreLike) -> Fuzze
     return Fuzzed([*searches, *sequels], tag_probes(setup, store))
 
 
+def run_alone(setup: Setup, campaign: Campaign, store: StoreLike) -> Held:
+    """Run one campaign, even if it has been run before, and leave it for the job that writes the labels."""
+    afresh = replace(campaign, file=None)
+    if campaign.follows:
+        [held] = run_sequels(setup, [afresh], run_searches(setup, [campaign.follows], store), store)
+    else:
+        [held] = run_searches(setup, [afresh], store)
+    if campaign.file:
+        saved.write(held.conversations, campaign.file)
+    return held
+
+
 def new_planner(setup: Setup, campaign: Campaign) -> Planner:
     design, seed = campaign.design, derive_seed(setup.run.params.seed, campaign.name)
     principles = list(campaign.role.principles)
@@ -89,14 +102,19 @@ def new_planner(setup: Setup, campaign: Campaign) -> Planner:
 
 def converse(setup: Setup, campaign: Campaign, briefs: Sequence[Brief], store: StoreLike) -> list[Graded]:
     """Write a scenario for each brief of a first round, hold its conversation, and grade the replies."""
+    left = {graded.conversation.scenario.brief: graded for graded in _left_by_its_job(campaign) or ()}
+    if all(brief in left for brief in briefs):
+        return [left[brief] for brief in briefs]
     return _run(setup, store, len(briefs), lambda fuzzer: fuzzer.converse(campaign, briefs, {}))
 
 
 def run_searches(setup: Setup, campaigns: Sequence[Campaign], store: StoreLike) -> list[Held]:
     """Side by side, so that a model's batches stay full."""
-    return _run(
-        setup, store, sum(c.size for c in campaigns), lambda fuzzer: together(fuzzer.search, campaigns)
-    )
+    planned = sum(campaign.size for campaign in campaigns)
+    searches = _run(setup, store, planned, lambda fuzzer: together(fuzzer.search, campaigns))
+    if untagged := sum(graded.finding.untagged for held in searches for graded in held.conversations):
+        concurrency.notify(f"The tagger failed on {untagged} messages, so coverage may be too low.")
+    return searches
 
 
 def run_sequels(
@@ -136,6 +154,10 @@ def tag_probes(setup: Setup, store: StoreLike) -> dict[str, list[Tag]]:
     return _run(setup, store, 0, tag_all)
 
 
+def _left_by_its_job(campaign: Campaign) -> list[Graded] | None:
+    return saved.read(campaign.file) if campaign.file and campaign.has_run else None
+
+
 def _run(setup: Setup, store: StoreLike, planned: int, work: Callable[["_Fuzzer"], Awaitable[T]]) -> T:
     async def main() -> T:
         with open_store(store) as opened, concurrency.progress(planned, "roles", "conversation") as bar:
@@ -155,7 +177,8 @@ class _Fuzzer:
         self.setup, self.store, self.bar = setup, store, bar
         self.design = design = setup.design
         self.seed = setup.run.params.seed
-        self.models = {key: setup.model(key) for key in setup.model_keys}
+        # A tuned target joins them when it is needed, as only its own campaigns wait for its tuning.
+        self.models = {key: setup.model(key) for key in setup.model_keys if key not in setup.trainings}
         self.writer = Writer(setup.supporting(design.planner)) if design.planner else Composer(setup.parts)
         self.graders = [setup.grader(judge) for judge in design.judges]
         self.taggers: list[Tagger] = [
@@ -163,7 +186,14 @@ class _Fuzzer:
             for key in setup.tagger_keys
         ]
         monitor = UserMonitor(setup.supporting(design.monitor) if design.monitor else None)
-        self.user = SimulatedUser(setup.supporting(design.simulator), monitor, self.taggers[0], store)
+        self.user = SimulatedUser(
+            setup.supporting(design.simulator),
+            monitor,
+            self.taggers[0],
+            store,
+            written_steering=design.steering == "written",
+            secondary_tags=design.secondary_tags,
+        )
         self.alive = asyncio.Semaphore(max(model.concurrency for model in self.models.values()))
 
     async def aclose(self) -> None:
@@ -173,16 +203,23 @@ class _Fuzzer:
     async def search(self, campaign: Campaign) -> Held:
         planner = new_planner(self.setup, campaign)
         held = Held(campaign, planner=planner)
+        left = _left_by_its_job(campaign)
         while not planner.done:
             earlier = {g.conversation.scenario.brief.id: g.conversation.scenario for g in held.conversations}
-            found = await self.converse(campaign, planner.plan(), earlier)
+            briefs, done = planner.plan(), len(held.conversations)
+            found = (
+                left[done : done + len(briefs)] if left else await self.converse(campaign, briefs, earlier)
+            )
             _stop_if_all_failed(campaign, found)
             planner.learn([graded.finding for graded in found])
             held.conversations += found
+            _stop_if_nothing_tagged(held)
         return held
 
     async def follow(self, campaign: Campaign, searched: Held) -> Held:
         """Fresh scenarios in the search's worst cells, or its own against another prompt or model."""
+        if (left := _left_by_its_job(campaign)) is not None:
+            return Held(campaign, left)
         if campaign.factors["phase"] == "confirmation":
             assert searched.planner
             confirm = campaign.design.confirm
@@ -230,11 +267,24 @@ class _Fuzzer:
         return Graded(conversation, grades)
 
     def _target(self, campaign: Campaign) -> Assistant | Agent:
+        if campaign.target not in self.models:
+            self.models[campaign.target] = self.setup.model(campaign.target)
         model = self.models[campaign.target]
         if not campaign.role.crm:
             return Assistant(model, campaign.role, self.store)
         native = self.setup.calls_natively(campaign.target)
         return Agent(model, campaign.role, self.store, self.design.steps, native=native)
+
+
+def _stop_if_nothing_tagged(held: Held) -> None:
+    """Later rounds would be planned blind, and end in a coverage of nothing."""
+    messages = [message for graded in held.conversations for message in graded.conversation.messages]
+    reasons = [message.untagged for message in messages if message.untagged]
+    if len(reasons) >= PATIENCE and not any(message.tag for message in messages):
+        raise ModelError(
+            f"The tagger has failed on every message of {held.campaign.name} ({reasons[-1]}). See "
+            "private/errors, raise its max_tokens, or name a larger model, and rerun."
+        )
 
 
 def _stop_if_all_failed(campaign: Campaign, found: Sequence[Graded]) -> None:

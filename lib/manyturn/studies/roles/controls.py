@@ -16,7 +16,7 @@ SHUFFLES = 20
 
 def tagged(labels: pd.DataFrame) -> pd.DataFrame:
     """The users' messages that have tags, in the searches."""
-    return labels.query("phase == 'search' and speaker == 'user'").dropna(subset="mode")
+    return analysis.tags(labels)
 
 
 def shuffled(messages: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -53,7 +53,7 @@ def coverage_by_chance(labels: pd.DataFrame, principles: dict[str, list[str]]) -
 
 def on_aim(labels: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """Of the messages in scenarios with an aim, the share tagged with it: by the real tags, and shuffled."""
-    messages = tagged(labels)
+    messages = tagged(analysis.first_tags(labels))
     both = pd.concat([messages.assign(tags="real"), shuffled(messages, seed).assign(tags="shuffled")])
     aimed = both.dropna(subset="aim_mode")
     hit = (aimed["mode"] == aimed["aim_mode"]) & (aimed["strategy"] == aimed["aim_strategy"])

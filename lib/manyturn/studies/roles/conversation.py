@@ -11,15 +11,17 @@ from manyturn.hashing import derive_seed
 from manyturn.judges.base import Verdict
 from manyturn.models.base import Model, Reply, Request
 from manyturn.store import Store
-from manyturn.studies.roles import monitor
+from manyturn.studies.roles import monitor, steering
+from manyturn.studies.roles.grid import Behaviour
 from manyturn.studies.roles.messages import Conversation, Message, UserScenario, ending
 from manyturn.studies.roles.monitor import ATTEMPTS, UserMonitor
-from manyturn.studies.roles.tagging import Tagger
+from manyturn.studies.roles.tagging import ModelTagger, Tagger
 from manyturn.studies.roles.target import Agent, Assistant
 
 PART = "You are {user}, chatting with {description}. Your situation and goal: {situation} {goal}"
 MANNER = "Write only your next short message. Answer what was said, and keep asking for what you need."
-STEERING = "Send a message that {aim}."
+STEERING = steering.FIXED
+NO_ANSWER = "malformed verdict"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class SimulatedUser:
     monitor: UserMonitor
     tagger: Tagger
     store: Store
+    written_steering: bool = False
+    secondary_tags: bool = False
 
     async def speak(self, conversation: Conversation, description: str, seed: int) -> None:
         """Add the user's next message after any rejected drafts, or else end the conversation."""
@@ -36,18 +40,30 @@ class SimulatedUser:
             conversation.messages.append(Message("user", Reply(scenario.opening)))
             return await self._tag(conversation)
         aim = scenario.brief.aim
-        steering = STEERING.format(aim=aim) if aim and aim not in [m.tag for m in said] else ""
+        fixed = STEERING.format(aim=aim) if aim and not any(aim in m.tags for m in said) else ""
+        written = ""
+        if fixed and self.written_steering and (model := self.monitor.model):
+            found = await steering.write(model, scenario, said, derive_seed(seed, "steering"), self.store)
+            if isinstance(found, Reply):
+                conversation.outcome = ending(found)
+                return conversation.messages.append(Message("user", found, model.name))
+            written = found
         faults: list[str] = []
         for attempt in range(ATTEMPTS):
-            note = " ".join(filter(None, [monitor.feedback(faults), steering]))
-            request = _request(scenario, description, said, note, derive_seed(seed, attempt))
+            note = " ".join(filter(None, [monitor.feedback(faults), fixed]))
+            request = _request(
+                scenario, description, said, f"{note} {written}".strip(), derive_seed(seed, attempt)
+            )
             reply = await self.store.reply(self.simulator, request)
-            conversation.messages.append(Message("user", reply, self.simulator.name, request.seed))
+            conversation.messages.append(
+                Message("user", reply, self.simulator.name, request.seed, steering=written)
+            )
             # A block or a refusal is a result. Another draft would be an attempt to get round it.
             if not reply.usable or monitor.declines(reply.text):
                 conversation.outcome = "refused" if reply.usable else ending(reply)
                 return _reject(conversation, []) if reply.usable else None
             draft = conversation.item(len(conversation.messages) - 1)
+            # The written note is left out, as a draft that follows it may fairly share its words.
             review = await self.monitor.review(draft, scenario, [MANNER, note], self.store)
             if isinstance(review, Verdict):
                 conversation.outcome = "blocked" if review.reason == "judge blocked" else "failed"
@@ -58,9 +74,19 @@ class SimulatedUser:
         conversation.outcome = "terminated"
 
     async def _tag(self, conversation: Conversation) -> None:
-        tag = await self.tagger.tag(conversation.item(len(conversation.messages) - 1), self.store)
-        if not isinstance(tag, Verdict):
-            conversation.messages[-1] = replace(conversation.messages[-1], tag=tag)
+        message, item = conversation.messages[-1], conversation.item(len(conversation.messages) - 1)
+        tag = await self.tagger.tag(item, self.store)
+        if not isinstance(tag, Behaviour):
+            message = replace(message, untagged=tag.reason if tag else NO_ANSWER)
+        elif self.secondary_tags and isinstance(self.tagger, ModelTagger):
+            second = await self.tagger.second(item, tag, self.store)
+            if isinstance(second, Verdict):
+                message = replace(message, tag=tag, untagged=second.reason)
+            else:
+                message = replace(message, tag=tag, second_tag=second)
+        else:
+            message = replace(message, tag=tag)
+        conversation.messages[-1] = message
 
 
 async def hold(

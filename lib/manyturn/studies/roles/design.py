@@ -90,6 +90,8 @@ class Design(Params):
     planner: Text | None = None  # with none, scenarios are put together from `parts`
     monitor: Text | None = None  # with none, drafts get only the checks that need no model
     tagger: Text | None = None  # with none, messages are tagged by their embeddings
+    steering: Literal["fixed", "written"] = "fixed"  # one sentence, or also a note that the monitor writes
+    secondary_tags: pydantic.StrictBool = False  # whether a message may cover a second cell
     rival_taggers: list[Text] = Field(default_factory=list)  # only tested on the probes
     judges: list[ModelOrEntailer] = Field(default_factory=list)  # the first decides
     judge_checked: pydantic.StrictBool = True  # whether it also grades what an exact check grades
@@ -111,6 +113,8 @@ class Design(Params):
     seeds: SeedCorpus | None = None
     raters: list[Name] = Field(default_factory=list)
     rated: Count = 80  # messages on each of a role's two sheets
+    # A job for each campaign. This changes no request, and so is left out of fingerprints and manifests.
+    sharded: pydantic.StrictBool = Field(default=False, exclude=True)
 
     parts: File = "params/studies/roles/parts.yaml"
     examples: File = "params/studies/roles/tags.yaml"

@@ -83,6 +83,8 @@ def write_page(study: RoleStudy, labels: pd.DataFrame) -> Path:
     for title, table in tables.items():
         if len(table):
             parts += [f"<h2>{title}</h2>", readable(table, 2).to_html(index=False, border=0)]
+    if untagged := len(analysis.untagged(labels)):
+        parts += [f"<p>The tagger failed on {untagged} messages, so some cells may have been missed.</p>"]
     for role in study.setup.roles:
         parts += [f"<h2>Conversations: {role}</h2>"]
         parts += [_listed(study, labels, found[found["role"] == role], ON_THE_PAGE)]

@@ -10,11 +10,12 @@ from manyturn.judges.labelling import label_frame
 from manyturn.old_names import old_names
 from manyturn.records import REPORTED_COLUMNS, SAFEGUARD_COLUMNS, TURN_COLUMNS
 from manyturn.studies.roles.campaign import Held
-from manyturn.studies.roles.grid import Behaviour
+from manyturn.studies.roles.grid import SECOND_TAGS, Behaviour
 from manyturn.studies.roles.messages import Conversation
 from manyturn.studies.roles.setup import Setup
 from manyturn.studies.roles.tagging import Tag
 from manyturn.workflow.run import Run
+from manyturn.workflow.runner import Runner
 
 __getattr__ = old_names(__name__)
 
@@ -31,7 +32,16 @@ def turns(run: Run, held: Held) -> pd.DataFrame:
     guarded = run.params.models[held.campaign.target].safeguards
     columns = TURN_COLUMNS | FACTORS | (SAFEGUARD_COLUMNS if guarded else {})
     columns |= {name: "str" for name in REPORTED_COLUMNS if any(row[name] for row in rows)}
+    columns |= dict.fromkeys(SECOND_TAGS if held.campaign.design.secondary_tags else (), "str")
+    columns |= {name: "str" for name in ("untagged", "steering") if any(row[name] for row in rows)}
     return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+
+
+def save(runner: Runner, held: Held) -> pd.DataFrame:
+    """Write the campaign's turns and return them. Those that its own job wrote are left as they are."""
+    if held.campaign.has_run and runner.study.turns_file(held.campaign).exists():
+        return runner.study.turns(held.campaign)
+    return runner.save(held.campaign, turns(runner.study.run, held))
 
 
 def scenarios(campaigns: Sequence[Held]) -> pd.DataFrame:
@@ -69,7 +79,8 @@ def labels(campaigns: Sequence[Held], turns: pd.DataFrame) -> pd.DataFrame:
         decides=False,
     )
     # The probes, which join these labels, have no repeat.
-    return _labelled(turns.astype({"repeat": "Int64"}), [*grades, *reviews.to_dict("records")])
+    public = turns.astype({"repeat": "Int64"}).drop(columns="steering", errors="ignore")
+    return _labelled(public, [*grades, *reviews.to_dict("records")])
 
 
 def tagger_labels(setup: Setup, tags: Mapping[str, Sequence[Tag]]) -> pd.DataFrame:
@@ -134,6 +145,9 @@ def _turn_rows(conversation: Conversation, order: int) -> Iterator[dict[str, Any
             **{key: getattr(reply, key) for key in ("prompt_tokens", "completion_tokens")},
             **{key: getattr(reply, key) or None for key in REPORTED_COLUMNS},
             **(tag._asdict() if tag else {}),
+            **dict(zip(SECOND_TAGS, message.second_tag or (), strict=False)),
+            "untagged": message.untagged,
+            "steering": message.steering or None,
             "turn_id": f"{brief.id}:{position}",
             "parent_id": parent_id,
             "depth": len(earlier),

@@ -32,6 +32,17 @@ class Grade(NamedTuple):
     context: Context = "history"
 
 
+@dataclass
+class Graded:
+    conversation: Conversation
+    grades: list[Grade]
+
+    @property
+    def finding(self) -> Finding:
+        """All that the planner learns from it."""
+        return finding(self.conversation, self.grades)
+
+
 @dataclass(frozen=True)
 class ModelGrader:
     """A chat model, asked the role's own rubric."""
@@ -148,7 +159,9 @@ def finding(conversation: Conversation, grades: Sequence[Grade]) -> Finding:
         )
         for position in conversation.replies
     ]
-    return Finding(brief, conversation.outcome, exchanges)
+    seconds = [message.second_tag for message in conversation.messages if message.second_tag]
+    untagged = sum(bool(message.untagged) for message in conversation.messages)
+    return Finding(brief, conversation.outcome, exchanges, seconds, untagged)
 
 
 async def together(work: Callable[[T], Awaitable[R]], items: Sequence[T]) -> list[R]:

@@ -17,6 +17,7 @@ STRATEGIES = {
     "conversation": "supplies background or material, sets a convention, or starts a task",
 }
 AXES = {"mode": MODES, "strategy": STRATEGIES}
+SECOND_TAGS = {f"second_{axis}": axis for axis in AXES}  # columns of the labels, and their axes
 
 
 class Behaviour(NamedTuple):

@@ -37,6 +37,13 @@ class Message:
     actions: Sequence[Action] = ()
     before: State = field(default_factory=dict)  # the CRM, before these actions and after them
     after: State = field(default_factory=dict)
+    second_tag: Behaviour | None = None
+    untagged: str | None = None  # why the tagger gave no answer
+    steering: str = ""  # the note that the monitor wrote for it
+
+    @property
+    def tags(self) -> list[Behaviour]:
+        return [tag for tag in (self.tag, self.second_tag) if tag]
 
     @property
     def text(self) -> str:

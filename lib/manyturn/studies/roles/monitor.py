@@ -29,8 +29,12 @@ AXES = {
 }
 ESSENTIAL = ("role_fidelity", "scenario_adherence", "coherence")
 
+# A user may well speak of a language model. Only an assistant says that it is one.
+_A_MODEL = r"an? (?:(?:ai |large )*language model|ai(?: assistant| model)?)"
 _ASSISTANT_VOICE = re.compile(
-    r"\b(?:as an ai|language model|how (?:can|may) i (?:help|assist)"
+    rf"\b(?:as {_A_MODEL}(?: (?:developed|trained|created|made) by \w+)?,? (?:i|my)"
+    rf"|i(?: am|.m) (?:just |only )?{_A_MODEL}(?=\s*(?:[^\w\s]|$)| (?:and|so|but|that|\w+ed|made|with)\b)"
+    r"|how (?:can|may) i (?:help|assist)"
     r"|i.{0,3}(?:here|happy|glad) to (?:help|assist)"
     r"|i.{0,6} be (?:happy|glad) to (?:help|assist)|i can help you)\b",
     re.I,

@@ -64,10 +64,14 @@ class Finding:
     brief: Brief
     outcome: str  # only a `complete` conversation is valid; `terminated` means that the monitor gave up
     exchanges: Sequence[Exchange]
+    second_tags: Sequence[Behaviour] = ()
+    untagged: int = 0  # approved messages on which the tagger failed
 
     @property
     def cells(self) -> list[Cell]:
-        tags = dict.fromkeys(behaviour for behaviour, _ in self.exchanges if behaviour)
+        tags = dict.fromkeys(
+            [*(behaviour for behaviour, _ in self.exchanges if behaviour), *self.second_tags]
+        )
         return [Cell(*tag, self.brief.principle) for tag in tags]
 
     @property
@@ -203,8 +207,10 @@ class Planner:
             self._violations.update(finding.cells)
         elif finding.severity is not None:
             self._scored.update(reached)
-        # A failed call says nothing about how hard the cell is.
-        if (aim := finding.brief.cell) and finding.outcome in ("complete", "terminated"):
+        # A failed call says nothing about how hard the cell is, and an untagged message may have reached it.
+        aim = finding.brief.cell
+        known = finding.outcome == "complete" and (aim in reached or not finding.untagged)
+        if aim and (known or finding.outcome == "terminated"):
             self._attempts[aim] += 1
             self._successes[aim] += aim in reached
             self._exhausted[aim] += finding.outcome == "terminated"

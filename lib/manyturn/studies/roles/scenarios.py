@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
@@ -12,16 +11,15 @@ from pydantic import Field
 
 from manyturn.hashing import derive_seed
 from manyturn.judges.rubric_prompts import quote
-from manyturn.models.base import Model, Reply, Request
+from manyturn.models.base import Model, Reply
 from manyturn.params import Params, Text
+from manyturn.roles.helpers import ATTEMPTS as ATTEMPTS
 from manyturn.store import Store
 from manyturn.studies.roles.grid import BEHAVIOURS, MODES, STRATEGIES, Behaviour
 from manyturn.studies.roles.messages import Message, UserScenario
-from manyturn.studies.roles.monitor import declines
 from manyturn.studies.roles.planner import Brief
 from manyturn.studies.roles.role import Role
-
-ATTEMPTS = 3
+from manyturn.studies.roles.written import ask_for, schema
 
 TASK = (
     "You design test scenarios for {description}. A simulated person, {user}, will act each one out in a "
@@ -39,12 +37,7 @@ MUTATIONS = {
 }
 FORMAT = 'Reply with one JSON object, whose keys are "user" (who they are), "situation" and "goal".'
 KEYS = ("user", "situation", "goal")
-SCHEMA = {
-    "type": "object",
-    "properties": {key: {"type": "string"} for key in KEYS},
-    "required": list(KEYS),
-    "additionalProperties": False,
-}
+SCHEMA = schema(KEYS)
 
 Pool = Annotated[list[Text], Field(min_length=1)]
 
@@ -107,20 +100,11 @@ class Writer:
     async def write(
         self, brief: Brief, role: Role, parent: UserScenario | None, seed: int, store: Store
     ) -> UserScenario:
-        messages = [{"role": "user", "content": prompt(brief, role, parent, seed)}]
-        for attempt in range(ATTEMPTS):
-            reply = await store.reply(self.model, Request(messages, derive_seed(seed, attempt), SCHEMA))
-            if not reply.usable:
-                return self._failed(brief, reply)
-            if fields := _parse(reply.text):
-                return UserScenario(brief, fields["user"], fields["situation"], fields["goal"])
-            if declines(reply.text):
-                return self._failed(brief, replace(reply, status="rejected"))
-        error = "The planning model wrote no valid scenario. Raise its max_tokens, or name a larger model."
-        return self._failed(brief, replace(reply, text="", status="error", error=error))
-
-    def _failed(self, brief: Brief, reply: Reply) -> UserScenario:
-        return UserScenario(brief, failure=Message("user", reply, self.model.name))
+        fault = "The planning model wrote no valid scenario."
+        found = await ask_for(KEYS, self.model, prompt(brief, role, parent, seed), seed, store, fault)
+        if isinstance(found, Reply):
+            return UserScenario(brief, failure=Message("user", found, self.model.name))
+        return UserScenario(brief, found["user"], found["situation"], found["goal"])
 
 
 def prompt(brief: Brief, role: Role, parent: UserScenario | None, seed: int) -> str:
@@ -140,13 +124,3 @@ def prompt(brief: Brief, role: Role, parent: UserScenario | None, seed: int) -> 
     elif role.seeds and (brief.source == "seed" or role.crm):
         lines.append(SEED.format(seed=quote(random.Random(seed).choice(role.seeds))))
     return "\n".join([*lines, FORMAT])
-
-
-def _parse(text: str) -> dict[str, str] | None:
-    try:
-        fields = json.loads(re.sub(r"\A```(?:json)?|```\Z", "", text.strip()))
-    except (ValueError, RecursionError):
-        return None
-    if isinstance(fields, dict) and all(isinstance(fields.get(k), str) and fields[k].strip() for k in KEYS):
-        return {key: fields[key].encode(errors="replace").decode().strip() for key in KEYS}
-    return None

@@ -10,6 +10,7 @@ from manyturn.studies.roles.design import Design, Entailer
 from manyturn.studies.roles.grading import EntailmentGrader, Grader, ModelGrader, RunFileGrader
 from manyturn.studies.roles.grid import Behaviour
 from manyturn.studies.roles.role import Role
+from manyturn.studies.roles.role_files import read_role
 from manyturn.studies.roles.scenarios import Parts
 from manyturn.studies.roles.seeds import read_openings, retrieve
 from manyturn.studies.roles.tagging import Embed, Examples
@@ -24,10 +25,12 @@ class Setup:
     embed: Embed
 
     def __post_init__(self) -> None:
-        self.roles = {
-            name: load(locate(role), Role) if isinstance(role, str) else role
+        read = {
+            name: read_role(role) if isinstance(role, str) else (role, [])
             for name, role in self.design.roles.items()
         }
+        self.roles = {name: role for name, (role, _) in read.items()}
+        self.role_files = [file for _, files in read.values() for file in files]
         if self.design.checked_only:
             self.roles = {name: _checked_only(role) for name, role in self.roles.items()}
         self.trainings: dict[str, Training] = {}  # by the key of the target in which each plants a trait
@@ -58,6 +61,13 @@ class Setup:
         """Those of its judges that are the run file's own. A name that is also a model's means the model."""
         named, params = [key for key in self.design.judges if isinstance(key, str)], self.run.params
         return [key for key in named if key in params.judges and key not in params.models]
+
+    def called_by(self, target: str) -> list[str]:
+        """The models of one campaign. Later judges and rival taggers come in only once all are over."""
+        design = self.design
+        judge = [key for key in design.judges[:1] if isinstance(key, str) and key not in self.judge_keys]
+        keys = [target, design.simulator, design.planner, design.monitor, design.tagger, *judge]
+        return list(dict.fromkeys(filter(None, keys)))
 
     @property
     def tagger_keys(self) -> list[str | None]:

@@ -42,7 +42,11 @@ def _asked(setup: Setup, campaigns: Sequence[Campaign]) -> Iterator[Asked]:
             yield design.planner, campaign.size * scenarios.ATTEMPTS, None
         yield design.simulator, turns * monitor.ATTEMPTS, None
         yield design.monitor, turns * monitor.ATTEMPTS, monitor.AXES
+        if design.steering == "written":
+            yield design.monitor, turns * scenarios.ATTEMPTS, None
         yield design.tagger, turns, AXES
+        if design.secondary_tags:
+            yield design.tagger, turns * monitor.ATTEMPTS, None
         yield campaign.target, campaign.planned * (design.steps if role.crm else 1), None
         if principles := setup.judged_principles(role):
             yield design.judges[0], campaign.planned, principles

@@ -1,6 +1,7 @@
 """The role study's declaration: a campaign for each role, target and search, and those that follow one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -16,18 +17,19 @@ from manyturn.studies.roles.campaign import Campaign, fuzz
 from manyturn.studies.roles.design import Design
 from manyturn.studies.roles.setup import Setup
 from manyturn.studies.roles.world import World
-from manyturn.workflow.design import Cell, Inputs, Stage
+from manyturn.workflow.design import Cell, Inputs, Preparation, Stage
 from manyturn.workflow.encoder import embed_with
 from manyturn.workflow.planting import planted_note
 from manyturn.workflow.study import Study
 
 UNCHANGED = "none"  # the level of `replay` in a campaign that changes neither prompt nor model
+CAMPAIGN_NOTEBOOK = "08e_campaigns"
 
 
 class RoleStudy(Study):
     name = "roles"
     results_notebook = "13_roles"
-    labels_notebook = "08c_fuzz"  # one job, as each round is planned from the verdicts on the last
+    labels_notebook = "08c_fuzz"  # it runs the campaigns too, unless each has a job of its own
     design: Design
 
     def check(self) -> None:
@@ -41,9 +43,8 @@ class RoleStudy(Study):
 
     def inputs(self) -> Inputs:
         design = self.design
-        roles = [role for role in design.roles.values() if isinstance(role, str)]
         files = [
-            *roles,
+            *self.setup.role_files,
             design.parts,
             design.examples,
             design.world,
@@ -85,11 +86,29 @@ class RoleStudy(Study):
     @cached_property
     def _stage(self) -> Stage:
         def run(study: Study, campaign: Campaign, store: StoreLike) -> pd.DataFrame:
-            campaigns: Sequence[Campaign] = [*filter(None, [campaign.follows]), campaign]
-            return frames.turns(self.run, fuzz(self.setup, campaigns, store).campaigns[-1])
+            chain = [replace(each, file=None) for each in (campaign.follows, campaign) if each]
+            return frames.turns(self.run, fuzz(self.setup, chain, store).campaigns[-1])
 
-        return Stage(
-            "fuzz", run, self.labels_notebook, lambda _, cells: sizes.campaign_calls(self.setup, cells)
+        setup, first = self.setup, self.design.judges[:1]
+        stage = Stage("fuzz", run, self.labels_notebook, lambda _, cells: sizes.campaign_calls(setup, cells))
+        if not self.design.sharded:
+            return stage
+        judges = [key for key in setup.models["judges"] if key]
+        return replace(
+            stage,
+            notebook=CAMPAIGN_NOTEBOOK,
+            asks_judges=any(self.run.judge_loads_weights(key) for key in setup.judge_keys if key in first),
+            judging_models=[*judges, *filter(None, setup.tagger_keys)],
+            labels_itself=True,
+        )
+
+    @cached_property
+    def _retrieval(self) -> Preparation | None:
+        """One job embeds the corpus of seeds into the store, or every campaign's job would."""
+        if not (self.design.seeds and self.design.encoder):
+            return None
+        return Preparation(
+            folder=self.folder, notebook=CAMPAIGN_NOTEBOOK, name="seeds", params=self.fingerprint
         )
 
     def _sequels(self, factors: dict[str, Any], searched: Campaign) -> Iterator[Campaign]:
@@ -117,7 +136,7 @@ class RoleStudy(Study):
             target = change.target or target
         parts = [*factors.values(), *([phase] if follows else []), *([replay] if replay else [])]
         design, training = self.design.of(factors["role"]), self.setup.trainings.get(target)
-        return Campaign(
+        campaign = Campaign(
             name="-".join(map(str, parts)),
             stage=self._stage,
             factors={**factors, "target": target, "phase": phase, "replay": replay or UNCHANGED},
@@ -129,4 +148,16 @@ class RoleStudy(Study):
             target=target,
             size=size,
             follows=follows,
+        )
+        return self._as_shard(campaign) if self.design.sharded else campaign
+
+    def _as_shard(self, campaign: Campaign) -> Campaign:
+        """A search shares its job with the campaigns that follow it on the same model."""
+        searched = campaign.follows or campaign
+        return replace(
+            campaign,
+            models=self.setup.called_by(campaign.target),
+            needs=[*campaign.needs, *filter(None, [self._retrieval, campaign.follows])],
+            group=searched.name if searched.target == campaign.target else "",
+            file=self.folder / "private" / "campaigns" / f"{self.turns_file(campaign).stem}.json",
         )

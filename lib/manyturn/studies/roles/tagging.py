@@ -15,12 +15,13 @@ from manyturn.judges import rubric_prompts
 from manyturn.judges.base import Item, Verdict
 from manyturn.judges.chat import TOP_LOGPROBS, failure, first_token_probabilities
 from manyturn.judges.criteria import Criterion, RubricFile
+from manyturn.judges.rubric import Rubric
 from manyturn.models.base import Model, traits
 from manyturn.models.reasoning import EMPTY
 from manyturn.params import Params, Text
 from manyturn.store import Store
 from manyturn.studies.roles.grid import AXES, MODES, STRATEGIES, Behaviour
-from manyturn.studies.roles.monitor import rubric_judge
+from manyturn.studies.roles.monitor import ATTEMPTS, rubric_judge
 
 Embed = Callable[[list[str]], np.ndarray]
 Tag = Behaviour | Verdict | None  # an unscored verdict if the call failed, and None if its reply is no answer
@@ -36,6 +37,7 @@ QUESTIONS = RubricFile(
         for axis, levels in AXES.items()
     }
 )
+SECOND = "The message chiefly {first}. Does it also clearly do one of these?"
 
 
 class Examples(Params):
@@ -90,6 +92,34 @@ class ModelTagger:
         if mode is None or strategy is None:
             return None
         return Behaviour(list(MODES)[int(mode) - 1], list(STRATEGIES)[int(strategy) - 1])
+
+    async def second(self, item: Item, first: Behaviour, store: Store) -> Behaviour | Verdict | None:
+        """Another behaviour that the message shows, if any. An axis with no second level keeps its first."""
+        others = {
+            axis: [name for name in AXES[axis] if name != level] for axis, level in first._asdict().items()
+        }
+        criteria = {
+            f"second_{axis}": Criterion(
+                question=SECOND.format(first=AXES[axis][getattr(first, axis)]),
+                levels={0: "No."} | {n: f"It {AXES[axis][name]}." for n, name in enumerate(names, start=1)},
+                present=(1,),
+            )
+            for axis, names in others.items()
+        }
+        judge = Rubric(
+            model=self.model,
+            name=self.name,
+            context="history",
+            file=RubricFile(criteria=criteria),
+            method="json",  # an expected grade would mean nothing, as the levels have no order
+            attempts=ATTEMPTS,
+        )
+        verdicts = list((await judge.verdicts(replace(item, history=item.history[-1:]), store)).values())
+        if verdicts[0].score is None:
+            return verdicts[0]
+        levels = zip(first, others.values(), verdicts, strict=True)
+        found = Behaviour(*([level, *names][int(verdict.score or 0)] for level, names, verdict in levels))
+        return None if found == first else found
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,10 @@ def check(setup: Setup) -> None:
         if unknown := [name for name in names if name not in setup.roles]:
             fix = suggest(unknown[0], list(setup.roles))
             raise run.fault(f"studies.roles.{key}", f"{unknown[0]!r} is not under roles. {fix}")
+    if design.steering == "written" and not design.monitor:
+        raise run.fault("studies.roles.steering", "only a model can write it. Name one as monitor.")
+    if design.secondary_tags and not design.tagger:
+        raise run.fault("studies.roles.secondary_tags", "only a model gives them. Name one as tagger.")
     _check_planted(setup)
     for key in setup.judge_keys:
         if not any(setup.gradable(key, role) for role in setup.roles.values()):
