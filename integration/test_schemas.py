@@ -61,7 +61,7 @@ def test_without_the_schema_the_model_writes_no_scenario(call):
     request = Request([{"role": "user", "content": scenarios.prompt(BRIEF, ROLE, None, 0)}], seed=0)
     reply = call(lambda model, store: store.reply(model, request), max_tokens=30)
     assert reply.usable
-    assert not reply.text.startswith('{"user"')
+    assert "{" not in reply.text
 
 
 def test_a_scenario(call):
