@@ -12,7 +12,7 @@ from projects import ROOT
 from standin import StandIn, failure
 
 SERVED = {"name": "org/large", "serve": {"gpus": 2}}
-SIZES = {"conversations": 2, "audited": 1, "baselines": ["no_grid"], "steering": "written", "secondary_tags": True}
+SIZES = {"conversations": 2, "audited": 1, "confirm": {"cells": 1, "conversations": 1}}
 
 
 def run_shards(name):
@@ -67,7 +67,7 @@ def test_a_large_study_gets_no_judging_jobs_and_embeds_its_corpus_once(project):
 
 
 def test_shards_give_the_same_turns_and_labels_for_the_same_calls(project):
-    design = SIZES | documented(1)
+    design = SIZES | documented(1) | {"steering": "written", "secondary_tags": True}
     with StandIn(play) as server:
         whole = load(project, server, "whole", **design)
         expected, calls = stage(whole), sorted(map(json.dumps, server.requests))
@@ -84,7 +84,7 @@ def test_shards_give_the_same_turns_and_labels_for_the_same_calls(project):
     )
     for one, other in zip(found, expected, strict=True):
         pd.testing.assert_frame_equal(one, other)
-    assert count_stored(study) == count_stored(whole) != {}
+    assert count_stored(study).total() == len(calls)
 
 
 def test_a_failed_call_is_asked_again_by_its_own_job_and_never_by_the_last(project, no_backoff):
@@ -93,7 +93,7 @@ def test_a_failed_call_is_asked_again_by_its_own_job_and_never_by_the_last(proje
 
     with StandIn(but("target", flaky)) as server:
         mended = False
-        study = load(project, server, sharded=True, **SIZES)
+        study = load(project, server, sharded=True, baselines=["no_grid"], tagger=None, monitor=None, **SIZES)
         before = schedule.stage_jobs(study)
         run_shards("mine")
         mended, spoken, first = True, len(sent(server, "target")), study.cells[0]
