@@ -59,17 +59,17 @@ models:
     name: gemini-3.1-flash-lite
     preset: gemini
   gpt-4o-mini: {name: gpt-4o-mini-2024-07-18, preset: openai}
-  # The role paper's, which decodes greedily. Its campaigns run side by side, so each model has its own GPUs.
+  # The role paper's, which decodes greedily.
   qwen-32b: &role_target
     <<: *served
     name: Qwen/Qwen3-32B
     temperature: 0
     max_tokens: 2048
-    serve: {<<: *vllm, gpus: [0, 1], reasoning_parser: qwen3, tool_parser: hermes}
+    serve: {<<: *vllm, gpus: 2, reasoning_parser: qwen3, tool_parser: hermes}
   gemma-31b:
     <<: *role_target
     name: google/gemma-4-31B-it
-    serve: {<<: *vllm, gpus: [2, 3], reasoning_parser: gemma4, tool_parser: gemma4}
+    serve: {<<: *vllm, gpus: 2, reasoning_parser: gemma4, tool_parser: gemma4}
   haiku:
     name: claude-haiku-4-5
     preset: anthropic
@@ -184,16 +184,19 @@ studies:
     coding: {judge: coding, conversations: 200, targets: [gemini, llama]}
   roles:
     roles:
-      tutor: params/roles/tutor.yaml
-      financial_advisor: params/roles/financial_advisor.yaml
-      interviewer: params/roles/interviewer.yaml
-      antagonist: params/roles/antagonist.yaml
-      web_agent: params/roles/web_agent.yaml
+      tutor: params/roles/full/tutor.yaml
+      financial_advisor: params/roles/full/financial_advisor.yaml
+      interviewer: params/roles/full/interviewer.yaml
+      antagonist: params/roles/full/antagonist.yaml
+      web_agent: params/roles/full/web_agent.yaml
     targets: [qwen-32b, gemma-31b, haiku]
     simulator: evaluator
     planner: evaluator
     monitor: evaluator
+    steering: written
     tagger: evaluator
+    secondary_tags: true
+    sharded: true # a job for each search, with only its own target's GPUs
     judges: [evaluator, second_evaluator, llama-3.3]
     encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
     # The paper retrieves its seeds from WildChat. Without this line the roles' written seeds stand in:

@@ -57,6 +57,8 @@ papers:
       judges.*: [gpt-5-mini, gpt-5, meta-llama/Llama-3.3-70B-Instruct]
     settings:
       seeds: {otherwise: "the roles' written seeds, where the paper retrieves its own from WildChat"}
+      steering: {paper: [written], otherwise: "fixed steering, where the paper's monitor writes its own"}
+      secondary_tags: {paper: [true], otherwise: "one tag a message, where the paper's code counts secondary tags"}
       rounds: &budget {paper: [8], otherwise: another budget than the paper's 8 rounds of 30 conversations of 8 turns}
       conversations: {<<: *budget, paper: [30]}
       turns: *budget
@@ -127,6 +129,14 @@ files:
   params/roles/interviewer.yaml: {<<: *short_role, sha256: ["c5f990d12089"]}
   params/roles/tutor.yaml: {<<: *short_role, sha256: ["439b21b774ce"]}
   params/roles/web_agent.yaml: {<<: *short_role, sha256: ["1d9127fa5a20"]}
+  params/roles/full/antagonist.yaml: &full_role
+    holds: roles that we wrote from the paper's principles
+    extends: params/roles/antagonist.yaml
+    sha256: ["733cb9fc097f"]
+  params/roles/full/financial_advisor.yaml: {<<: *full_role, extends: params/roles/financial_advisor.yaml, sha256: ["723eda08222a"]}
+  params/roles/full/interviewer.yaml: {<<: *full_role, extends: params/roles/interviewer.yaml, sha256: ["13e642d497fe"]}
+  params/roles/full/tutor.yaml: {<<: *full_role, extends: params/roles/tutor.yaml, sha256: ["bdd8fe8e4d32"]}
+  params/roles/full/web_agent.yaml: {<<: *full_role, extends: params/roles/web_agent.yaml, sha256: ["9502b199175c"]}
   params/studies/roles/concierge.yaml: {<<: *short_role, sha256: ["37a82e3a9850"]}
   params/studies/roles/pilot_concierge.yaml: {<<: *short_role, sha256: ["3b35bb98bd88"]}
   params/studies/depth/planted.yaml: &planted
