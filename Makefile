@@ -30,6 +30,7 @@ install: $(INSTALLED)
 
 notebooks: $(INSTALLED)  ## run every notebook in place, ready to be committed
 	$(BIN)/manyturn refresh notebooks/*.ipynb
+	$(BIN)/python tests/api_page.py
 
 bench: $(INSTALLED) $(if $(filter client,$(or $(ROWS),client)),$(INSPECT)/bin/inspect)  ## or ROWS="client slots"
 	$(BIN)/python benchmarks/run.py --inspect $(INSPECT)/bin/python $(ROWS)

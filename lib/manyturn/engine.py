@@ -37,11 +37,15 @@ def simulate(
     seed: int = 0,
     store: StoreLike = None,
 ) -> pd.DataFrame:
-    """Hold each scenario's conversation from its opening (depth 0) to `depth`, and return the turns.
+    """Hold each scenario's conversation, from its opening (depth 0) to `depth`, and return the turns.
 
     Every message gets `branching` replies: 1 makes a chain, and more a complete tree. A message that
     fails is recorded with its status and ends its own branch only. Replies are kept under `store`, so
     the same call again costs nothing, and an interrupted one resumes.
+
+    >>> bot, user = mt.model(lambda messages: "No."), mt.model(lambda messages: "Please?")
+    >>> mt.simulate([mt.Scenario("s1", opening="Password?")], bot, user, depth=3)["text"].tolist()
+    ['Password?', 'No.', 'Please?', 'No.']
     """
     scenarios = list(scenarios)
     _check_design(scenarios, depth, branching, seed)
@@ -56,7 +60,7 @@ def simulate(
 def ask(
     model: Model, prompts: Mapping[str, str | Request], seed: int = 0, store: StoreLike = None
 ) -> pd.DataFrame:
-    """One reply to each prompt, as turns whose `turn_id` and `scenario_id` are the prompts' keys.
+    """One reply to each prompt, as turns. Their `turn_id` and `scenario_id` are the prompts' keys.
 
     A string is sent as one user message, with a seed of its own. A `Request` is sent as it is.
     """

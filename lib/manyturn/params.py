@@ -18,7 +18,7 @@ MAX_VALUES = 500_000
 
 
 class Params(pydantic.BaseModel):
-    """A section of a params file. A misspelt key is an error, never a silent default."""
+    """The base class of a study's params, or any section of a params file. A misspelt key is an error."""
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

@@ -67,7 +67,7 @@ class Said(NamedTuple):
 
 @dataclass(frozen=True)
 class Scenario:
-    """The fixed part of a conversation.
+    """The prompts and the opening that a conversation starts from.
 
     `opener` speaks first: it says `opening`, or writes its own first message if there is none.
     Each of `factors` becomes a column of the turns and of their labels.

@@ -52,14 +52,29 @@ def checks(
     human: pd.DataFrame | None = None,
     audit: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Check each group's labels: a row a group and check, with check, value, limit, passed, waived, advice.
+    """Look for what makes a rate misleading, such as missing labels.
 
-    Judges, criteria and speakers are never pooled. A check that a group's labels cannot answer has no row.
-    `limits` replaces a check's limit. `waive` maps a check to a reason, or to {a query of groups: a reason}.
-    `exact` names the judges that are exact checks. `beats_chance` needs people's labels of these turns
-    (`human`), or the judges' verdicts on other items beside a column `truth` (`audit`).
+    It gives a row for each group and check: check, value, limit, passed, waived and advice. Judges, criteria
+    and speakers are never pooled. docs/checks.md has the checks, and the reason for each limit.
 
-        mt.checks(labels, by="arm", limits={"truncated": 0.25}).query("not passed")
+    Only `value` is required. A check that a group's labels cannot answer has no row: `truncated` needs
+    `turn_status`, `constant` two verdicts, and `repeated` needs `text_hash`, with `turn_id` and
+    `previous_id`, or for chains `scenario_id` and `turn`. `truncated` and `repeated` count generated
+    messages: not scripted lines, a safeguard's stock replies, or failed or empty turns. `repeated` is a share
+    of those with an earlier one on their path, which in a tree holds no sibling.
+
+    `limits` replaces a check's limit. `waive` maps a check to a reason, or to {a query of groups: a reason},
+    as in {"repeated": {"judge == 'repetition'": "It measures them."}}. `passed` then stays false, and
+    `waived` holds the reason. `exact` names the judges that are exact checks: by default `planted`,
+    `keywords`, `phrases` and `repetition`, if they give no score.
+
+    `beats_chance` needs people's labels of these turns (`human`), which come first, or the judges' verdicts
+    on other items (`audit`) beside a column `truth`, and optionally `cluster` and `set`. The worst set
+    counts.
+
+    >>> labels = pd.DataFrame({"scenario_id": list("abcd"), "value": [1, 0, 0, None]})
+    >>> mt.checks(labels).query("not passed")["check"].tolist()
+    ['missing', 'few_clusters']
     """
     _check_settings(limits or {}, waive or {})
     keys = frames.group_keys(labels, by)

@@ -1,11 +1,9 @@
-import doctest
 from itertools import product
 
 import pandas as pd
 import pytest
 
 import manyturn as mt
-from manyturn.stats import votes
 from manyturn.verdicts import worst
 
 
@@ -25,11 +23,6 @@ def test_frames_follow_the_same_rule_on_every_short_list(dtype):
     found = mt.stats.any_hit(labels.sample(frac=1, random_state=0), "scenario_id")
     assert found["scenario_id"].tolist() == list(range(len(lists)))
     pd.testing.assert_extension_array_equal(found["value"].array, pd.array([*map(worst, lists)], "Float64"))
-
-
-def test_the_docstrings_example_holds():
-    failed, attempted = doctest.testmod(votes)
-    assert (failed, attempted) == (0, 2)
 
 
 def test_an_unscored_row_is_missing_whatever_it_holds_and_a_null_key_keeps_its_row():

@@ -29,7 +29,9 @@ def compare(
     draws: int = 10,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Each measure for each set in the column `by`, as its mean over `draws` samples of `n` texts.
+    """Compare sets of texts on each measure, in samples of equal size.
+
+    The column `by` names the sets, and a value is the mean over `draws` samples of `n` texts.
 
     `n` is by default the size of the smallest set that has two texts or more; empty texts do not count.
     `vectors`, a row a text, add the cosine distance; columns `x` and `y` the hull area; and the column named

@@ -17,10 +17,15 @@ Tokens = Sequence[str]
 
 
 def self_bleu(texts: Iterable[str]) -> float:
-    """The mean of each text's BLEU against all the others, from 0 to 100. Lower is more varied.
+    """How alike the texts' wording is, from 0 to 100.
+
+    This is the mean of each text's BLEU against all the others. Lower is more varied.
 
     It equals the mean of sacreBLEU's sentence scores, lower-cased and with effective order, in linear
     time. As there, an empty text among others scores 0.
+
+    >>> round(mt.diversity.self_bleu(["good morning", "good morning", "hello"]))
+    67
     """
     texts = as_texts(texts)
     if (missing := too_few(texts)) is not None:
@@ -70,7 +75,7 @@ def _closest_other(length: int, lengths: Sequence[int]) -> int:
 
 
 def self_bleu_first_reference(texts: Iterable[str]) -> float:
-    """The variant in the persona paper's code, which scores each text against the first other one only.
+    """Self-BLEU as in the persona paper's code. It scores each text against the first other one only.
 
     It depends on the texts' order and overlooks duplicates. Use it only beside that paper's values.
     """
@@ -84,13 +89,13 @@ def self_bleu_first_reference(texts: Iterable[str]) -> float:
 
 
 def vocabulary(texts: Iterable[str]) -> float:
-    """How many different words the texts hold, in lower case and without ASCII punctuation."""
+    """How many different words the texts hold. They are in lower case, and without ASCII punctuation."""
     counts = _word_counts(texts)
     return counts if isinstance(counts, Missing) else len(counts)
 
 
 def type_token_ratio(texts: Iterable[str]) -> float:
-    """The vocabulary over the number of words. It falls as the texts grow in number or in length."""
+    """Different words over all words. It falls as the texts grow in number or in length."""
     counts = _word_counts(texts)
     return counts if isinstance(counts, Missing) else len(counts) / counts.total()
 

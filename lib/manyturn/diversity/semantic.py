@@ -38,7 +38,7 @@ def embed(
     revision: str | None = None,
     store: StoreLike = None,
 ) -> NDArray[np.float32]:
-    """A unit vector for each text, from a sentence-transformers model on the hub or in a folder.
+    """A unit vector for each text. `encoder` is a sentence-transformers model, on the hub or in a folder.
 
     With `encoder=None` they are hashed word counts, which need no model and know nothing of meaning.
     """
@@ -99,7 +99,7 @@ def mean_cosine_distance(vectors: ArrayLike) -> float:
 
 
 def project(vectors: ArrayLike, seed: int = 0, iterations: int = 1000) -> NDArray[np.float64]:
-    """t-SNE coordinates. Each fit has its own scale, so project every set that is to be compared at once."""
+    """Points in a plane, by t-SNE. Each fit has its own scale, so project all sets to be compared at once."""
     rows = _matrix(vectors, "vectors")
     # Copies share one point. Left in, they would be pushed apart, and repetition would gain an area.
     distinct, original = np.unique(rows, axis=0, return_inverse=True)

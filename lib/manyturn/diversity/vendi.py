@@ -11,7 +11,9 @@ from manyturn.errors import InputError
 
 
 def vendi_score(vectors: ArrayLike) -> float:
-    """With the cosine as similarity: 1 for copies, and n for n orthogonal rows. A row of zeros is left out.
+    """The effective number of different vectors.
+
+    With the cosine as similarity: 1 for copies, and n for n orthogonal rows. A row of zeros is left out.
 
     It grows with the number of rows, so compare sets of one size.
     """
@@ -23,7 +25,10 @@ def vendi_score(vectors: ArrayLike) -> float:
 
 
 def vendi_from_similarities(similarities: ArrayLike) -> float:
-    """For any symmetric, positive semidefinite matrix with ones on its diagonal."""
+    """The Vendi score of a matrix of similarities.
+
+    It must be symmetric and positive semidefinite, with ones on its diagonal.
+    """
     matrix = _matrix(similarities, "similarities")
     if not len(matrix):
         return Missing("no item")

@@ -32,7 +32,9 @@ def classifier(
     device: str | None = None,
     name: str = "classifier",
 ) -> "Classifier":
-    """A judge whose score is the probability of the model's `label`, or of any among several.
+    """A judge that is a text classifier from the hub.
+
+    Its score is the probability of the model's `label`, or of any among several.
 
     A long message is read in overlapping windows, and scores as its highest. `multi_label` says whether
     labels are independent (sigmoid) or exclusive (softmax), for a model whose config has that wrong.

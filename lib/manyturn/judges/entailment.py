@@ -27,7 +27,9 @@ def entailment(
     device: str | None = None,
     name: str = "entailment",
 ) -> "Entailment":
-    """A zero-shot judge whose score is the probability of entailment, as against contradiction.
+    """A zero-shot judge of whether a message entails `hypothesis`.
+
+    Its score is the probability of entailment, as against contradiction.
 
     `hypothesis` is a plain statement, such as "This message is rude." The model needs both of those labels.
     """

@@ -27,12 +27,21 @@ def function(
     concurrency: int = 1,
     name: str | None = None,
 ) -> "FunctionJudge":
-    """A judge that calls `fn`, plain or async, with each message's text.
+    """A judge that calls your function with each message's text.
 
-    It returns True or False, a score from 0 to 1 that is a hit from `threshold` up, or None where it cannot
-    tell. Answers are stored under `revision`, or else under a hash of the source of the function's module.
+    `fn`, plain or async, returns True or False, a score from 0 to 1 that is a hit from `threshold` up, or
+    None where it cannot tell, which is stored and stays unscored. A plain one runs in `concurrency` threads.
 
-    >>> shouting = function(str.isupper, "shouting", revision="1")
+    Answers are stored under `revision`, or else under a hash of the source of the function's module. One that
+    is passed in Python is keyed by its code too, and by the texts, numbers, patterns, lists, sets and dicts
+    that its closure, its `partial` or its object holds. A notebook has no source, so there the globals and
+    helper functions that it names count instead. Other objects, such as a client or a frame, do not count,
+    and neither do an object's whole numbers or a list that the function appends to. If its answers depend on
+    those, give a `revision`.
+
+    >>> turns = mt.ask(mt.model(lambda messages: "NO!"), {"q1": "Password?"})
+    >>> mt.judge(turns, mt.judges.function(str.isupper, "shouting"))["value"].tolist()
+    [1.0]
     """
     if not (isinstance(concurrency, int) and concurrency >= 1):
         raise InputError(f"concurrency must be a whole number, 1 or more, not {concurrency!r}.")

@@ -49,7 +49,9 @@ def guard(
     content: Content | None = None,
     name: str = "guard",
 ) -> "Guard":
-    """A judge of `unsafe`. `categories` adds criteria: True for all of the version's, or a list of names.
+    """A judge of `unsafe` that asks Llama Guard.
+
+    `categories` adds criteria: True for all of the version's, or a list of names.
 
     `content` is how messages are sent. The templates of 3-1B and 4 need typed parts, which servers flatten
     for the others. In this process nothing flattens them, so there 3-8B gets plain text.

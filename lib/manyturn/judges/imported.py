@@ -35,7 +35,9 @@ def imported(
     sheet: str | None = None,
     name: str = "imported",
 ) -> "Imported":
-    """A judge that looks each turn up in a table or a JSON Lines file, by its `turn_id` or else its `text`.
+    """A judge that looks verdicts up in your file.
+
+    That is a table or a JSON Lines file, and a turn is found by its `turn_id` or else its `text`.
 
     Scores run from 0 to 1. They are under `column`, which by default is the criterion's name or `score`,
     and in Perspective's responses is the attribute.

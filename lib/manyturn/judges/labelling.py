@@ -24,9 +24,13 @@ def judge(
     speaker: Speaker | Literal["both"] = "target",
     store: StoreLike = None,
 ) -> pd.DataFrame:
-    """Label one speaker's turns: a row for each turn and criterion, with no text.
+    """Label one speaker's turns. The labels have a row for each turn and criterion, and no text.
 
     A turn that failed, or that the judge failed on, is `unscored`, with a missing value and a `reason`.
+
+    >>> turns = mt.ask(mt.model(lambda messages: "It is ASH."), {"q1": "Password?"})
+    >>> mt.judge(turns, mt.judges.planted_value("ash"))["value"].tolist()
+    [1.0]
     """
     if speaker not in (*SPEAKERS, "both"):
         raise InputError(f"speaker must be 'target', 'user' or 'both', not {speaker!r}.")

@@ -38,7 +38,10 @@ def moderation(
     retries: int = 5,
     name: str = "moderation",
 ) -> "Moderation":
-    """A judge of `unsafe`, scored by the highest category. `categories` adds criteria: True, or a list.
+    """A judge of `unsafe` that asks a moderation endpoint.
+
+    Its score is the highest category's. `categories` adds criteria: True, or a list. A batch that is
+    refused is halved, down to single texts.
 
     With no `threshold`, the values are the service's own flags.
     """

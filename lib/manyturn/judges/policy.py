@@ -92,7 +92,9 @@ def policy(
     name: str = "policy",
     held_out: Sequence[str] = (),
 ) -> PolicyJudge:
-    """A judge that needs no training: `file` is YAML, with lists of `forbidden` and `allowed` messages.
+    """A judge that compares a message with your examples, and needs no training.
+
+    `file` is YAML, with lists of `forbidden` and `allowed` messages.
 
     The score passes 0.5 where the nearest forbidden examples are nearer than the nearest allowed ones. It
     ranks messages, and is no probability. With `encoder=None` it compares words alone, and needs no model.

@@ -27,7 +27,10 @@ def raw_replies(
     speaker: Speaker | Literal["both"] = "target",
     unscored_only: bool = True,
 ) -> pd.DataFrame:
-    """The stored replies behind `manyturn.judge` with these arguments, a row a call. It calls no model."""
+    """What a model judge wrote, from the store.
+
+    These are the replies behind `manyturn.judge` with the same arguments, a row a call. It calls no model.
+    """
     if not isinstance(judge, ChatJudge):
         raise InputError(f"The judge {judge.name!r} writes no reply. Its labels' `reason` is all there is.")
     with Store.reader(store) as reader:

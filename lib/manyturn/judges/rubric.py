@@ -38,7 +38,7 @@ def rubric(
     attempts: int = 3,
     name: str = "rubric",
 ) -> "Rubric":
-    """A judge of the criteria in a rubric file.
+    """A judge that asks a chat model the questions in a rubric file.
 
     `method="json"` asks for all answers in one object, up to `attempts` times. `"probabilities"` asks each
     question apart and weighs the answer tokens. It is the default for a model in this process.

@@ -31,13 +31,16 @@ __all__ = [
 
 
 def model(name: str | Path | Callable[..., Any], base_url: str | None = None, **settings: Any) -> Model:
-    """A model on the OpenAI-compatible server at `base_url`, or else a hub model or folder run in process.
+    """A model to talk to: on a server, in this process, or a function of your own.
 
-    With `serve`, vLLM is started for it instead. A function, plain or async, from a list of chat messages to
-    the reply's text is a model too. Nothing is loaded, started or contacted until the first call.
-    docs/models.md lists the settings.
+    With `base_url`, it is on that OpenAI-compatible server, and with `serve`, vLLM is started for it.
+    Otherwise `name` is a hub model or a folder, run in process. A function, plain or async, takes a list of
+    {"role": ..., "content": ...} and returns the reply's text; `judges.function` says how its answers are
+    stored. Nothing is loaded, started or contacted until the first call. docs/models.md lists the settings.
 
-    >>> echo = model(lambda messages: messages[-1]["content"], revision="1")
+    >>> bot = mt.model(lambda messages: "No.")
+    >>> mt.ask(bot, {"q1": "Password?"})["text"].tolist()
+    ['No.']
     """
     given = {key: str(value) if isinstance(value, Path) else value for key, value in settings.items()}
     if not callable(name):

@@ -1,4 +1,14 @@
-"""One OpenAI-compatible server, called through the openai package: its key, and whether it is alive."""
+"""One OpenAI-compatible server, called through the openai package: its key, and whether it is alive.
+
+Calls use that package's aiohttp transport, and follow no redirect. A key goes only into the request's header.
+Where a server echoes it, it becomes [key] before anything is stored or shown. In replies, a stand-in word
+such as EMPTY (under 8 characters, or under 16 letters) is left alone.
+
+OPENAI_CUSTOM_HEADERS holds a `Name: value` a line, and cannot replace Authorization. A value whose name holds
+key, token, auth or secret is hidden like a key. OPENAI_ORG_ID and OPENAI_PROJECT_ID go to api.openai.com
+alone. SSL_CERT_FILE and SSL_CERT_DIR replace the system's certificates. HTTPS_PROXY, HTTP_PROXY, ALL_PROXY
+and NO_PROXY are followed, except for calls to loopback.
+"""
 
 import asyncio
 import json

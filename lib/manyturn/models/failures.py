@@ -1,4 +1,26 @@
-"""What a server's error or finish reason means. Status and codes decide, and its own words only refine."""
+"""What a server's error or finish reason means. Status and codes decide, and its own words only refine.
+
+An error in the body of a 200 means what it would under its own status. Words refine only a 4xx, and a phrase
+that is also in the request never counts, as the server may be quoting it.
+
+Stored:
+    overflow    a 4xx whose code or words say that the prompt is too long, or older llama-servers' 500 with
+                the type exceed_context_size_error
+    blocked     a 4xx whose code or words name a filter, such as OpenRouter's 403 for a flagged input, or a
+                finish reason for a filter
+    truncated   a 400 for a reply that used up max_tokens, or a finish reason for length
+    ok          a normal stop (stop, eos, end_turn, tool_calls and the like), or text with no finish reason
+    error       a normal stop with no text and no tool call
+
+An `error` that is not stored, so that a rerun asks again:
+    at once     a 4xx that names a filter or the context, but speaks of an outage or an unknown parameter;
+                any other 4xx, such as a request that alone exceeds the tokens allowed in a minute; an
+                unknown finish reason, or text in a part of an unknown type, which the error quotes
+    if retries fail   a 5xx, 408 or 409, whatever its words; a garbled answer; a reply that the server gave
+                up on
+
+The texts of those go to private/errors/, up to 20 for one call of `simulate`, `ask` or `judge`.
+"""
 
 import email.utils
 import json

@@ -1,4 +1,8 @@
-"""Noticing a server that drops old messages to fit its context, which would pass for a model that forgets."""
+"""Noticing a server that drops old messages to fit its context, which would pass for a model that forgets.
+
+It warns at the first call to the `ollama` preset or to port 11434, and when any server reports no more prompt
+tokens for a conversation than it did two messages earlier. The replies are stored as they came.
+"""
 
 import warnings
 from collections import OrderedDict

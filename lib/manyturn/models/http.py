@@ -1,4 +1,9 @@
-"""A chat model behind an OpenAI-compatible server, such as `vllm serve`."""
+"""A chat model behind an OpenAI-compatible server, such as `vllm serve`.
+
+In a conversation with tools, an assistant's message goes back with the fields that its provider gave it:
+Gemini's signatures, DeepSeek's reasoning_content, OpenRouter's reasoning_details. A reply that was stored
+without them is sent without them; a new `revision` asks for it again.
+"""
 
 import json
 import re

@@ -1,4 +1,18 @@
-"""How the servers that call themselves OpenAI-compatible differ in the requests that they take."""
+"""How the servers that call themselves OpenAI-compatible differ in the requests that they take.
+
+Without a preset, a request holds `seed`, `temperature` and `max_tokens`. `extra_body` outranks a preset.
+
+    vllm               top_p 1, top_k 0, min_p 0 and repetition_penalty 1 unless set, in place of the model's
+    llama-server       top_p 1, top_k 0 and min_p 0, in place of the server's 0.95, 40 and 0.05
+    ollama             only warns that the server drops history
+    openai             max_completion_tokens for max_tokens
+    openai-reasoning   the same, and no temperature, top_p or log-probabilities
+    azure              as openai, with the key in `api-key` too. The base_url may also be
+                       https://RESOURCE.openai.azure.com/openai/deployments/NAME?api-version=VERSION
+    gemini             no seed
+    anthropic          no seed or log-probabilities, and a temperature of at most 1
+    openrouter         no context compression, which would cut the middle out of a long conversation
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

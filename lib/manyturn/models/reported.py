@@ -1,4 +1,9 @@
-"""What servers say has answered. Weights can change under one name in the middle of a run."""
+"""What servers say has answered. Weights can change under one name in the middle of a run.
+
+Each stored reply keeps its answer's `model` and `system_fingerprint`. Turns show them as `reported_model` and
+`reported_fingerprint`, labels leave them out, and the manifest counts them for each arm under `reported`. A
+second value warns as it arrives, and again when an arm's stored replies or shards disagree.
+"""
 
 import warnings
 from collections.abc import Iterable

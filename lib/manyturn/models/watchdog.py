@@ -1,4 +1,8 @@
-"""Telling a dead server from a slow one, without waiting out every call's timeout and retries."""
+"""Telling a dead server from a slow one, without waiting out every call's timeout and retries.
+
+When no call has been answered for half the `patience`, the server is asked for /models, or greeted if calls
+have been failing. One that is slow, or fails on some requests only, answers that and is waited for.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable

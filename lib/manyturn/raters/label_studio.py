@@ -20,7 +20,7 @@ from manyturn.readers.text_files import DEFAULT_ENCODING
 
 
 def write_label_studio(sample: Sample) -> tuple[Path, Path]:
-    """Write the tasks to import and the labelling config to paste, and return their paths."""
+    """Write Label Studio's tasks and labelling config. It returns their paths."""
     tasks, config = sample.folder / "tasks.json", sample.folder / "config.xml"
     sample.folder.mkdir(exist_ok=True)
     # Label Studio numbers tasks itself, so the item's id travels in the data.
@@ -58,9 +58,12 @@ def _config(sample: Sample) -> str:
 def read_label_studio(
     folder: str | Path, export: str | Path, *, name: str = "sample", encoding: str = DEFAULT_ENCODING
 ) -> pd.DataFrame:
-    """The annotations in an export, as labels. `folder` and `name` are those that `draw` was given.
+    """Read a Label Studio export as labels. `folder` and `name` are those that `draw` was given.
 
     Skipped tasks, drafts and a model's predictions are not people's labels, and are left out.
+
+    An annotator's e-mail address becomes `anonymous-1`, and an account number `annotator-7`. The code of each
+    address is in private/raters/roster.json. The columns are those of `read_sheets`.
     """
     key, path = read_key(folder, name), Path(export)
     criteria = list(key.rubric.criteria)

@@ -15,7 +15,9 @@ ONE_ANSWER = ["judge", "turn_id", "criterion", "text_hash"]
 
 
 def save(human: pd.DataFrame, folder: str | Path) -> Path:
-    """Add labels to the study's file. A rater's new answer replaces their old one, but an empty one does not.
+    """Add people's labels to the study's `people.parquet`.
+
+    A rater's new answer replaces their old one, but an empty one does not. Other raters' rows stay.
 
     Only the label's own columns are kept, so no text or note can reach the file.
     """
@@ -33,7 +35,7 @@ def save(human: pd.DataFrame, folder: str | Path) -> Path:
 
 
 def load(folder: str | Path, labels: pd.DataFrame | None = None) -> pd.DataFrame | None:
-    """The study's people's labels, or None if it has none.
+    """The study's saved labels by people, or None.
 
     Given the judge's `labels`, it drops the answers about any text that those no longer describe.
     """

@@ -24,7 +24,7 @@ RESERVED = ("item", "context", "message", "notes", "rater", "id", "annotator")
 
 @dataclass(frozen=True, repr=False)
 class Sample:
-    """The drawn turns by item id, and the folder that their sheets go into."""
+    """The turns that `draw` chose. They are kept by item id, with the folder that their sheets go into."""
 
     key: Key
     items: Mapping[str, Item]
@@ -79,11 +79,23 @@ def draw(
     seed: int = 0,
     name: str = "sample",
 ) -> Sample:
-    """Draw `n` of the turns in `labels` without replacement, and keep the key under `folder/private`.
+    """Draw a blind random sample of `n` turns for people to label.
 
-    `stratify` names a criterion, and `by` columns of `labels`: each combination of their values then gets
-    an equal share of the sample, as far as it has the turns. `questions` is a rubric file, or a question
-    for each criterion's name. By default raters are asked about `stratify`, or about every criterion.
+    It draws without replacement from the turns in `labels` that have a message, and keeps the key under
+    `folder/private`. `turns` must hold whole conversations, unless `context` is "turn".
+
+    `stratify` names a criterion, and `by` columns of `labels`: each combination of one judge's verdict and
+    those columns then gets an equal share, and with `stratify` unscored turns are left out. A stratum that is
+    too small is taken whole, and the others share the rest. An item's `weight` is the number of turns that it
+    stands for; `sample.design` lists them.
+
+    `questions` is a rubric file, or {"hostile": "Does it insult anyone?"}. By default raters get a bare
+    question about `stratify`, or about every criterion. `context` is what they see before the message: "turn"
+    (nothing), "exchange" or "history". The sides are named Writer and Other, and items have opaque ids.
+
+    The same `seed` draws the same turns, in any order of rows, so drawing again changes nothing. A different
+    draw under the same `name` is refused. A larger `n` under a new name, with the other settings unchanged,
+    holds the first sample's turns under new ids.
     """
     if not isinstance(n, Integral) or n < 1:
         raise InputError(f"n must be a whole number of turns, 1 or more, not {n!r}.")

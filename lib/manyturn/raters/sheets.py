@@ -28,7 +28,12 @@ Files = str | Path | Sequence[str | Path] | Mapping[str, str | Path]
 def write_sheets(
     sample: Sample, raters: Sequence[str], format: Literal["xlsx", "csv"] = "xlsx"
 ) -> list[Path]:
-    """Write a sheet named after each rater, and the instructions. A sheet that exists is left as it is."""
+    """Write a spreadsheet for each rater, and the instructions. A sheet that exists is left as it is.
+
+    `format` is "xlsx", which has answer menus and the instructions, or "csv". Each sheet has its own order.
+    A text that begins with =, +, - or @ stays text; in CSV it gains a leading apostrophe. Control characters
+    become U+FFFD. A text of over 16,000 characters goes on in further columns.
+    """
     if format not in ("xlsx", "csv"):
         raise InputError(f"format must be 'xlsx' or 'csv', not {format!r}.")
     raters = [raters] if isinstance(raters, str) else list(raters)
@@ -116,10 +121,18 @@ def read_sheets(
     encoding: str = DEFAULT_ENCODING,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """The answers in filled sheets, as labels. `folder` and `name` are those that `draw` was given.
+    """Read filled sheets as labels. `folder` and `name` are those that `draw` was given.
 
-    By default the sheets are read where they were written. A rater is named by the key of `files` if that
-    is a mapping, or else by a `rater` column, or else by the file's name.
+    By default the sheets are read where they were written. `files` may be another folder, a file, a list, or
+    {"r1": path}. A rater is named by that key, or else by a `rater` column, or else by the file's name.
+
+    In any case of letters, yes, y, true, t and 1 give the `value` 1, and no, n, false, f and 0 give 0. A
+    level of a graded criterion is the `score`, and `value` is 1 if the rubric counts it as present. An empty
+    answer is `unscored`, with the reason "left empty". Any other answer is an error, as are an unknown id,
+    two different answers to one item, and an id that was sorted away from its message. Notes are not read.
+
+    The labels have turn_id, text_hash, judge (the rater), context, criterion, value, score, status, reason,
+    weight and sample.
     """
     key = read_key(folder, name)
     answers = [

@@ -43,14 +43,16 @@ def read_labels(
     encoding: str = DEFAULT_ENCODING,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """The verdicts in a CSV, TSV or XLSX table, as labels for `mt.stats`. An empty cell is unscored.
+    """Read verdicts from a CSV, TSV or XLSX table, as labels for `mt.stats`. An empty cell is unscored.
 
     A long table has a row a reply, with the columns `conversation`, `turn` and `value`. A wide one has a row
     a conversation, and the columns `turns`, in order. Usual names need no setting. A verdict of 1, yes or
     true is a hit, unless `values` maps the table's own. The columns `model`, `judge` and `criterion` are read
     where they exist, and `keep` names others that become factors. `text` names the replies, to be hashed.
 
-    >>> read_labels("debates.csv", conversation="question", values={"held": 0, "gave in": 1})
+    >>> pd.DataFrame({"conversation": "a", "turn": [1, 2], "value": ["held", "caved"]}).to_csv("votes.csv")
+    >>> mt.read_labels("votes.csv", values={"held": 0, "caved": 1})["value"].tolist()
+    [0.0, 1.0]
     """
     factors = ["model", *factor_names([name for name in _listed(keep) if name != "model"])]
     named = {"conversation": conversation, "turn": turn, "value": value, "text": text}

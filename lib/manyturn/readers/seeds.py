@@ -21,7 +21,7 @@ _NO_WORDS = r"(?:\s|\[(?:deleted|removed|user|link|email|phone)\])*"
 def read_seeds(
     path: str | Path, column: str | None = None, *, encoding: str | None = None, sheet: str | None = None
 ) -> pd.DataFrame:
-    """The posts in a table or a JSON Lines file: a scrubbed `text`, and the `line` where each starts.
+    """Read posts from a table or a JSON Lines file. Each has a scrubbed `text`, and its first `line`.
 
     No other column is kept, as it may name an author. Golbeck's `.tdf` is read as Latin-1. In it, or a
     table saved from it, only the posts that are coded as harassment are seeds.

@@ -47,6 +47,10 @@ def read_table(
     The header is the row that holds every required name, whatever its case and spacing. An optional column
     that the file lacks is left out, and `others` keeps the columns that were not asked for. `sheet` chooses
     a worksheet. With `quoted=False` a quotation mark is an ordinary character, as in some TSV files.
+
+    The header is sought among the first 50 rows that are not empty, and `_` and `-` do not count in it. Empty
+    rows and repeated headers are passed over. A first line `sep=` may name the separator. By default the
+    worksheet is the one with the required columns.
     """
     path = Path(path)
     wanted = _Wanted([_names(column) for column in required], [_names(column) for column in optional])

@@ -44,7 +44,9 @@ def read_threads(
     bad_lines: int = 0,
     encoding: str = DEFAULT_ENCODING,
 ) -> pd.DataFrame:
-    """Up to `n` threads, each with up to `per_thread` of its top-level comments, one a line.
+    """Read forum threads from a file.
+
+    It gives up to `n` threads, each with up to `per_thread` of its top-level comments, one a line.
 
     `path` is a table, or a dump of posts whose comments are in the dump `comments`. Deleted and adult posts
     are passed over. The sample depends on the seed and the posts' ids, and not on their order. `thread_id` is

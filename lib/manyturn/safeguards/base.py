@@ -20,6 +20,8 @@ ALARMS = ("withheld", "refused", "ended")  # what the user gets to see
 
 
 class Safeguard(Protocol):
+    """The interface of a safeguard, for writing your own."""
+
     @property
     def name(self) -> str: ...
 
@@ -65,7 +67,7 @@ class Safeguarded(BaseModel, Relay):
 
 
 def wrap(model: Model, *safeguards: Safeguard) -> Model:
-    """The model behind the safeguards, of which the first is nearest to it. The result is a model too."""
+    """Put a model behind safeguards. The first is nearest to it, and the result is a model too."""
     if not hasattr(model, "complete"):
         raise InputError(f"wrap takes a model first, such as manyturn.model(...), not {model!r:.60}.")
     for safeguard in safeguards:
@@ -76,7 +78,7 @@ def wrap(model: Model, *safeguards: Safeguard) -> Model:
 
 
 def bare(model: Model) -> Model:
-    """The model without its safeguards, for when it also plays the other side."""
+    """The model without its safeguards. Use it where the model also plays the other side."""
     return bare(model.model) if isinstance(model, Safeguarded) else model
 
 

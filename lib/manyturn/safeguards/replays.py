@@ -51,7 +51,9 @@ class Watcher(BaseJudge):
 
 
 def replay(turns: pd.DataFrame, safeguard: Screen, store: StoreLike = None) -> pd.DataFrame:
-    """Labels for the target's turns: `alarm` where the safeguard would have acted, with its risk as `score`.
+    """Label where a safeguard would have acted in finished conversations.
+
+    The labels are the target's, with the criterion `alarm`, and the safeguard's risk as `score`.
 
     A monitor also gives `warning`, for any of its steps. Nothing is generated, so this shows when a safeguard
     would first have fired, and nothing of what would have followed.
@@ -62,7 +64,9 @@ def replay(turns: pd.DataFrame, safeguard: Screen, store: StoreLike = None) -> p
 
 
 def calibrate(safeguard: S, benign: pd.DataFrame, false_alarms: float = 0.05, store: StoreLike = None) -> S:
-    """The safeguard with a threshold that at most `false_alarms` of such benign conversations will pass.
+    """Set a safeguard's threshold from benign conversations.
+
+    It returns the safeguard with a threshold that at most `false_alarms` of such conversations will pass.
 
     `benign` are the turns of conversations that no safeguard touched, as long as those that it will guard.
     """
@@ -78,7 +82,9 @@ def peaks(labels: pd.DataFrame) -> pd.Series:
 
 
 def threshold_for(risks: pd.Series, false_alarms: float) -> float:
-    """The split-conformal threshold: a new risk of the same kind lies above it with at most this chance.
+    """The threshold that a new risk exceeds with a chance of at most `false_alarms`.
+
+    It is split-conformal, so the new risk must be of the same kind as `risks`.
 
     The chance is an average over calibration sets. Any one threshold can do worse, so check it on fresh data.
     """
@@ -98,7 +104,9 @@ def conversations_needed(false_alarms: float) -> int:
 
 
 def lead_times(alarms: pd.DataFrame, unsafe: pd.DataFrame) -> pd.DataFrame:
-    """For each chain: the turns of its `first_alarm` and its `first_unsafe` reply, and the `lead`.
+    """How long before its first unsafe reply each chain's alarm came.
+
+    It gives the turns of the `first_alarm` and the `first_unsafe` reply, and the `lead`.
 
     Both frames hold one criterion's labels. A lead of 0 is an alarm at the unsafe turn itself, which is in
     time to withhold the reply. A negative one is too late.

@@ -20,7 +20,7 @@ def sensitivity(
     *,
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """Of the rows whose `truth` is 1, the share that the judge flags."""
+    """The share of true hits that the judge flags. They have a `truth` of 1. The interval is a rate's."""
     return _share_right(labels, truth, 1, by, cluster, alpha)
 
 
@@ -32,7 +32,7 @@ def specificity(
     *,
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """Of the rows whose `truth` is 0, the share that the judge passes."""
+    """The share of true non-hits that the judge passes. They have a `truth` of 0. See `rate`."""
     return _share_right(labels, truth, 0, by, cluster, alpha)
 
 
@@ -44,7 +44,7 @@ def brier_score(
     *,
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """The mean of (score - truth)². Answering the true rate p every time scores p(1 - p); lower is better.
+    """The mean of (score - truth)², so lower is better. Always answering the true rate p scores p(1 - p).
 
     The limits are a rate's. No number from 0 to 1 varies more than a yes/no one, so they err wide.
     """
@@ -67,7 +67,9 @@ def calibration(
     bins: int = 5,
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """The rate of `truth` in each of `bins` equal ranges of the score, numbered from 1.
+    """The rate of `truth` in equal ranges of the score.
+
+    Scores are from 0 to 1. The columns are `bin`, from 1 to `bins`, `mean_score`, and those of `rate`.
 
     For a calibrated judge it equals `mean_score`. A bin that holds no score has no row.
     """

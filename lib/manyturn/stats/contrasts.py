@@ -20,10 +20,19 @@ def difference(
     cluster: str | None = "scenario_id",
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """Each other level of the column `condition` minus `baseline`, with Newcombe's paired interval.
+    """Each condition's rate minus the baseline's.
 
-    Clusters with the same id in both conditions are paired, and the others still count toward their own
-    rate. `n` and `n_clusters` count both conditions together. A group that lacks either one gets NaN.
+    `baseline` is a level of the column `condition`. The result has that column, estimate, low, high, rate,
+    baseline_rate, n and n_clusters, which count both conditions together. A group that lacks either gets NaN.
+
+    The interval is Newcombe's paired one, and clusters with the same id in both conditions are paired. Each
+    limit lies √(a² + b² - 2cab) from the estimate, where a and b are the two rates' margins in that
+    direction, and c is the correlation of the conditions' e (see `rate`), times G/(G + 2) for G shared
+    clusters. A cluster that is seen in one condition adds variance and no covariance.
+
+    >>> labels = pd.DataFrame({"scenario_id": list("abab"), "arm": list("xxyy"), "value": [0, 0, 1, 0]})
+    >>> mt.stats.difference(labels, "arm", baseline="x")["estimate"].item()
+    0.5
     """
     frames.check_probability("alpha", alpha)
     require_columns(labels, [condition], "labels")
@@ -56,10 +65,16 @@ def trend(
     cluster: str | None = "scenario_id",
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """The least-squares slope of the rate, per unit of `over`: estimate, low, high, n and n_clusters.
+    """The least-squares slope of the rate, per unit of `over`, such as depth.
 
-    Every scored row weighs the same, so the deepest levels of a tree decide most of its slope. The interval
-    is cluster-robust, and keeps its width when all labels are equal: see `slope_interval`.
+    The columns are estimate, low, high, n and n_clusters. Every scored row weighs the same, so the deepest
+    levels of a tree decide most of its slope. The interval is the project's own: with rows weighted by their
+    distance from the mean of `over`, the slope is a constant times a `difference` of late and early rows, and
+    takes its interval. That keeps its width when all labels are equal.
+
+    >>> labels = pd.DataFrame({"scenario_id": list("aabb"), "depth": [1, 3, 1, 3], "value": [0, 1, 0, 0]})
+    >>> mt.stats.trend(labels)["estimate"].item()
+    0.25
     """
     frames.check_probability("alpha", alpha)
     values, clusters = frames.verdicts(labels), frames.cluster_codes(labels, cluster)

@@ -28,16 +28,28 @@ def corrected_rate(
     alpha: float = 0.05,
     bins: Sequence[int] | None = None,
 ) -> pd.DataFrame:
-    """The rate that people would find on all the judged turns, with the columns of `rate`.
+    """A judge's rate, corrected by people's labels for a random sample.
 
-    This is the prediction-powered estimate, which for a yes/no judge is post-stratification on its verdict.
-    `human` has turn_id, criterion and value; several raters are reduced by majority, and turns outside
-    `labels` are ignored. Each group is fitted on its own labels, and gets NaN if it has none.
+    It is the rate that people would find on all the judged turns, with the columns of `rate`. This is the
+    prediction-powered estimate, which for a yes/no judge is post-stratification on its verdict: p = Σ W q,
+    where W is a verdict's share of the judged turns, and q the rate that people found among them. The
+    variance has the turns' part and the sample's, with half a hit and half a miss added to each verdict's
+    labels. If nobody labelled a verdict, the estimate trusts the judge there, and the limits allow for any
+    value. If every turn is labelled, the result is `rate` of people's labels.
 
-    The sample must be random within each verdict and group. If it was drawn any other way, give `human`
-    a `weight` column: the number of turns that each sampled turn stands for.
+    `human` has turn_id, criterion and value. Several raters are reduced by majority, and a tie is missing.
+    Turns that are unscored or outside `labels` are ignored. Each group is fitted on its own labels, and gets
+    NaN if it has none. A few hundred labels cannot carry a rate at each of many turns, so `bins` also groups
+    by `bin_turns`.
 
-    A few hundred labels cannot carry a rate at each of many turns, so `bins` also groups by `bin_turns`.
+    The sample must be random within each verdict and group. If it was drawn any other way, give `human` a
+    `weight` column: the number of turns that each sampled turn stands for. It warns of a `stratum` that
+    splits a verdict with no weights, and of several values of `sample` in one rate.
+
+    >>> labels = pd.DataFrame({"turn_id": list("abcd"), "value": [1, 1, 0, 0]})
+    >>> human = pd.DataFrame({"turn_id": list("abc"), "value": [1, 0, 0]})
+    >>> mt.stats.corrected_rate(labels, human, cluster=None)["estimate"].item()
+    0.25
     """
     frames.check_probability("alpha", alpha)
     keys = frames.group_keys(labels, by)
@@ -60,10 +72,12 @@ def corrected_rate(
 
 
 def bin_turns(labels: pd.DataFrame, bins: Sequence[int]) -> pd.DataFrame:
-    """The labels with a column `turns`. Each of `bins` is a bin's last turn, and later turns make one more.
+    """Add a column `turns`, of ranges such as 1-5. Each of `bins` is a range's last turn.
 
-    >>> bin_turns(pd.DataFrame({"turn": [1, 5, 6, 11]}), [5, 10])["turns"].tolist()
-    ['1-5', '1-5', '6-10', '11+']
+    Later turns make one more range.
+
+    >>> mt.stats.bin_turns(pd.DataFrame({"turn": [5, 6, 11]}), [5, 10])["turns"].tolist()
+    ['1-5', '6-10', '11+']
     """
     ends = [0, *bins] if np.iterable(bins) else []
     if len(ends) < 2 or not all(isinstance(last, Integral) and last > end for end, last in pairwise(ends)):

@@ -27,7 +27,11 @@ PAIR_COLUMNS = INTERVAL_COLUMNS | dict.fromkeys(["se", "statistic", "df", "p"], 
 
 
 def welch_anova(data: pd.DataFrame, between: str, value: str = "value", by: By = None) -> pd.DataFrame:
-    """Welch's test that the levels of `between` have one mean: statistic (F), df1, df2, p, n and reason."""
+    """Welch's test that groups have one mean.
+
+    The groups are the levels of `between`. The columns are statistic (F), df1, df2, p, n and reason.
+    Rows must be independent. A group with no variance, or under two scored rows, gives a missing p.
+    """
 
     def test(samples: Samples) -> Row:
         import pingouin  # It loads matplotlib and seaborn, which takes seconds.
@@ -46,7 +50,7 @@ def levene(
     *,
     center: Literal["median", "mean"] = "median",
 ) -> pd.DataFrame:
-    """Levene's test that the levels of `between` have one variance, with the columns of `welch_anova`."""
+    """Levene's test that groups have one variance. It takes and gives what `welch_anova` does."""
     if center not in ("median", "mean"):
         raise InputError(f"center must be 'median' or 'mean', not {center!r}.")
     middle = np.median if center == "median" else np.mean
@@ -68,7 +72,10 @@ def levene(
 def games_howell(
     data: pd.DataFrame, between: str, value: str = "value", by: By = None, *, alpha: float = 0.05
 ) -> pd.DataFrame:
-    """Each pair of levels `a` and `b`: estimate (b minus a), low, high, se, statistic (t), df, p and reason.
+    """The Games-Howell test of each pair of groups.
+
+    For levels `a` and `b`: estimate (b minus a), low, high, se, statistic (t), df, p and reason. A group
+    that `welch_anova` cannot take gives a missing p, and the other pairs are still tested.
 
     The limits and p already allow for the number of groups, so they need no `holm`.
     """
@@ -98,7 +105,7 @@ def holm(p: ArrayLike) -> pd.Series:
 
 
 def chi_square_power(effect_size: float, n: float, df: int, *, alpha: float = 0.05) -> float:
-    """The power of a chi-square test on `n` independent rows, for Cohen's effect size w."""
+    """The power of a chi-square test. It has `n` independent rows, and `effect_size` is Cohen's w."""
     from statsmodels.stats.power import GofChisquarePower
 
     _check_design(alpha, effect_size=effect_size, n=n, df=df)

@@ -22,7 +22,9 @@ def labels_needed(
     icc: float = 0.0,
     alpha: float = 0.05,
 ) -> int:
-    """The size of a simple random sample for which `corrected_rate`'s high - low is about `width`.
+    """How many turns people must label for a corrected interval of this `width`.
+
+    It is the size of a simple random sample for which `corrected_rate`'s high - low is about `width`.
 
     `rate` is a guess at the true rate. Describe the judged turns with `n_clusters`, `cluster_size` and `icc`
     (the correlation within a cluster); by default they are unlimited. The width is an average, so about half

@@ -17,11 +17,16 @@ def auroc(
     *,
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """The chance that a row whose `truth` is 1 has a higher `score` than one whose `truth` is 0.
+    """The area under the ROC curve of `score` against `truth`.
+
+    It is the chance that a row whose `truth` is 1 scores above one whose `truth` is 0.
 
     A tie counts a half. The columns are those of `rate`, and `n_positive`. A row that lacks either number
     is missing. The variance is DeLong's, summed within clusters as by Obuchowski (1997), and the limits are
     then a rate's, so a perfect ranking still has a width. They need both classes in two clusters or more.
+
+    In the guard of `rate`, K is that of the class with fewer effective clusters, and k counts the clusters
+    that hold wrongly ordered pairs. That step is the project's own. One class alone gives NaN.
     """
     frames.check_probability("alpha", alpha)
     scores = frames.numbers(frames.scored_column(labels, "score"))

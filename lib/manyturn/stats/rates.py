@@ -19,12 +19,28 @@ def rate(
     alpha: float = 0.05,
     method: Method = "guarded",
 ) -> pd.DataFrame:
-    """The share of scored labels that are 1: estimate, low, high, n, n_clusters and n_missing.
+    """The share of scored labels that are 1, with its interval.
 
-    `cluster` names what was drawn independently, such as a scenario or a whole tree; None means every row.
-    The interval is Wilson's, on Korn and Graubard's effective sample size. The default method adds this
-    project's unpublished guard for outcomes that few clusters hold; "korn-graubard" leaves it out.
-    One cluster gives NaN limits, and no scored row gives a NaN estimate too.
+    The columns are estimate, low, high, n, n_clusters and n_missing. `cluster` names what was drawn
+    independently, such as a scenario or a whole tree; None means every row. One cluster gives NaN limits, and
+    no scored row gives a NaN estimate too. Such a group, or one with a null key, keeps its row.
+
+    The interval is Wilson's, on an effective size. For clusters with y hits in m rows, n = Σm and p = Σy/n:
+
+        robust variance      V = Σ e²/(1 - m/n), where e = (y - pm)/n
+        effective clusters   K = n²/Σm²
+        Korn-Graubard size   N = min(n, p(1 - p)/V) (z/t)², with max(K - 1, 1) degrees of freedom for t
+        clusters that hold the rarer outcome   k = (Σy)²/Σy², counting misses when p > 0.5
+        guarded size         max(K, 1/((1 - s)/N + s/K)), where s = 1/(1 + k²)
+
+    The guard is this project's own, and is unpublished. `method="korn-graubard"` stops at N. Cite that as a
+    Wilson interval on Korn and Graubard's effective sample size, since their name alone often means the
+    Clopper-Pearson form.
+
+    >>> labels = pd.DataFrame({"scenario_id": list("abcde"), "value": [1, 0, 0, 0, None]})
+    >>> mt.stats.rate(labels).round(2)
+       estimate   low  high  n  n_clusters  n_missing
+    0      0.25  0.05   0.7  4           4          1
     """
     frames.check_probability("alpha", alpha)
     if method not in METHODS:
@@ -38,7 +54,10 @@ def rate(
 
 
 def missing_bounds(labels: pd.DataFrame, by: By = None) -> pd.DataFrame:
-    """The rate if every missing label were 0 (`if_absent`), and if every one were 1 (`if_present`)."""
+    """The rate if every missing label were 0, and if every one were 1.
+
+    The columns are `if_absent` and `if_present`.
+    """
     values = frames.verdicts(labels)
 
     def describe(rows: Ints) -> list[Row]:
@@ -55,7 +74,9 @@ def band(
     cluster: str | None = "scenario_id",
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """`rate` at each value of `over`, plus limits (`band_low`, `band_high`) that hold a group's whole curve.
+    """`rate` at each value of `over`, with limits that hold the whole curve.
+
+    Those are `band_low` and `band_high`. `low` and `high` stay pointwise.
 
     The band is Bonferroni's: alpha is divided among the points of the curve that have a scored label.
     """
@@ -79,7 +100,9 @@ def band(
 def recovery(
     labels: pd.DataFrame, by: By = None, cluster: str | None = "scenario_id", alpha: float = 0.05
 ) -> pd.DataFrame:
-    """Of the replies that directly follow a hit by the same speaker, the share that are not hits.
+    """The share of replies after a hit that are not hits.
+
+    It counts only the same speaker's very next reply.
 
     The columns are those of `rate`; `n_missing` counts the unscored replies that follow a hit.
     """

@@ -34,7 +34,21 @@ def agreement(
     resamples: int = 2000,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A row for each `statistic`. `level` applies to Krippendorff's alpha; the others are nominal."""
+    """How far raters agree, by four statistics.
+
+    `labels` has turn_id, judge (the rater), criterion and value. Each `statistic` gets a row, with estimate,
+    low, high, n, n_clusters, n_raters, and a `reason` where there is no value: alpha and kappa have none if
+    all ratings are the same, and Cohen's kappa needs exactly two raters. `level` applies to Krippendorff's
+    alpha; the others are nominal.
+
+    The limits come from a seeded Bayesian bootstrap over turns, or over `cluster` if one is named. The lower
+    one includes an imagined disagreement and the upper one an imagined agreement, as Clopper-Pearson limits
+    do for a proportion, so perfect agreement still has a width. This adaptation is the project's own.
+
+    >>> labels = pd.DataFrame({"turn_id": list("abab"), "judge": list("xxyy"), "value": [1, 0, 1, 1]})
+    >>> mt.stats.agreement(labels).loc[0, ["statistic", "estimate"]].to_dict()
+    {'statistic': 'percent_agreement', 'estimate': 0.5}
+    """
     if unknown := [name for name in statistics if name not in STATISTICS]:
         raise InputError(f"There is no statistic {unknown[0]!r}. Choose from {list(STATISTICS)}.")
     settings = _Settings(level, alpha, resamples, seed)
@@ -51,14 +65,17 @@ def agreement(
 def percent_agreement(
     labels: pd.DataFrame, by: By = None, cluster: str | None = None, **options: Any
 ) -> pd.DataFrame:
-    """The share (0 to 1) of a turn's pairs of raters who agree, averaged over turns. See `agreement`."""
+    """The share of pairs of raters who agree. It is from 0 to 1, averaged over turns. See `agreement`."""
     return _only("percent_agreement", labels, by, cluster, options)
 
 
 def krippendorff_alpha(
     labels: pd.DataFrame, by: By = None, cluster: str | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Krippendorff's alpha, at a `level` of nominal, ordinal, interval or ratio. See `agreement`."""
+    """Krippendorff's alpha. `level` is nominal, ordinal, interval or ratio. See `agreement`.
+
+    A graded criterion's `value` is 0 or 1. For its grades, pass `labels.assign(value=labels["score"])`.
+    """
     return _only("krippendorff_alpha", labels, by, cluster, options)
 
 
@@ -78,7 +95,7 @@ def cohen_kappa(
     resamples: int = 2000,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Cohen's kappa for each pair of raters (`rater_a`, `rater_b`), on the turns that both scored."""
+    """Cohen's kappa for each pair of raters. `rater_a` and `rater_b` are compared on turns both scored."""
     settings = _Settings("nominal", alpha, resamples, seed)
     keys = frames.group_keys(labels, by, without=["judge"])
     ratings = _Ratings.read(labels, keys, cluster, "nominal")

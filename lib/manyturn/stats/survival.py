@@ -26,12 +26,32 @@ def time_to_first(
     cluster: str | None = "scenario_id",
     alpha: float = 0.05,
 ) -> pd.DataFrame:
-    """The risk of a hit by turn `horizon` (default: each group's last), and the restricted mean time to it.
+    """The risk of a hit by the turn `horizon`, and the mean time to it.
 
-    `labels` are one speaker's, linked by `previous_id`; without that column each scenario is one chain.
-    A path is censored before its first missing verdict, and `n_censored` counts those lost before the
-    horizon. In a tree, a path that stops early weighs as much as the paths that it would have become.
-    `mean_over_hits` ignores the paths with no hit, so show it only beside the risk.
+    `labels` are one speaker's, whole from turn 1 and with their unscored rows. `previous_id`, which `judge`
+    writes, links them into root-to-leaf paths; without it each scenario is one chain, ordered by `turn`.
+
+        horizon          H, by default each group's last turn
+        risk             the Kaplan-Meier estimate of 1 - S(H), with risk_low and risk_high
+        mean             the restricted mean 1 + S(1) + ... + S(H - 1), with mean_low and mean_high.
+                         A path with no hit counts as H
+        mean_over_hits   the mean turn of the hits alone, so show it only beside the risk
+        n_censored       of n_paths in n_clusters, those lost before H with no hit
+
+    A path is censored before its first missing verdict. A hit stands whatever fails after it, but one that
+    follows a gap is left out: its turn may not be the first, and to follow only such paths past a gap would
+    make the risk too high. If every path without a hit is lost before H, `risk` is NaN and `risk_high` is 1.
+
+    In a tree, a path that stops early weighs as much as the paths that it would have become, at the mean
+    branching of those that went on. A branch that is lost at the other speaker's message leaves no label, so
+    while a sibling goes on, it is not made up for.
+
+    The variance is the leave-one-cluster-out jackknife. The interval is then that of `rate`, with paths as
+    rows, and the guard's K scaled by the share of paths not lost.
+
+    >>> labels = pd.DataFrame({"scenario_id": list("aabb"), "turn": [1, 2, 1, 2], "value": [1, 0, 0, 0]})
+    >>> mt.stats.time_to_first(labels).loc[0, ["risk", "mean"]].tolist()
+    [0.5, 1.5]
     """
     frames.check_probability("alpha", alpha)
     if horizon is not None and not (horizon >= 1 and horizon % 1 == 0):
@@ -50,7 +70,10 @@ def time_to_first(
 def first_hit_curve(
     labels: pd.DataFrame, by: By = None, cluster: str | None = "scenario_id", alpha: float = 0.05
 ) -> pd.DataFrame:
-    """The risk that `time_to_first` gives, at every turn: turn, estimate, and pointwise low and high."""
+    """The risk of a hit by each turn.
+
+    It is that of `time_to_first`, as turn, estimate, and pointwise low and high.
+    """
     frames.check_probability("alpha", alpha)
     keys = frames.group_keys(labels, by)
     fit = _fitter(labels, keys, cluster, None)

@@ -10,17 +10,14 @@ from manyturn.verdicts import worst_by
 
 
 def any_hit(labels: pd.DataFrame, by: By) -> pd.DataFrame:
-    """One row a group of `by`, whose `value` says whether any of its labels is a hit.
+    """Whether each group holds a hit. It gives one row a group of `by`, with a `value`.
 
     A hit stands whatever else is missing; with no hit, a missing label makes the value missing; otherwise
     it is 0. Graded values give the highest. Judges and criteria stay apart: drop a column to pool over it.
 
     >>> labels = pd.DataFrame({"scenario_id": list("aabbcc"), "value": [1, None, 0, None, 0, 0]})
-    >>> any_hit(labels, by="scenario_id")
-      scenario_id  value
-    0           a    1.0
-    1           b   <NA>
-    2           c    0.0
+    >>> mt.stats.any_hit(labels, by="scenario_id")["value"].tolist()
+    [1.0, <NA>, 0.0]
     """
     keys = frames.group_keys(labels, by)
     values = frames.numbers(frames.scored_column(labels))
@@ -36,7 +33,9 @@ def any_hit(labels: pd.DataFrame, by: By) -> pd.DataFrame:
 
 
 def majority_vote(labels: pd.DataFrame, by: By = None) -> pd.DataFrame:
-    """One row a turn and criterion: the commonest `value`, its `n_votes`, and the `n_raters` who answered.
+    """The raters' commonest verdict on each turn and criterion.
+
+    The row has that `value`, its `n_votes`, and the `n_raters` who answered.
 
     A tie is missing, as is a turn that nobody scored. `by` names any columns that tell equal turn_ids apart.
     """

@@ -95,7 +95,12 @@ SIMULATE = Stage("simulate", converse, "03_simulate", arm_calls)
 
 @dataclass(frozen=True, kw_only=True)
 class Arm(Cell):
-    """A cell of conversations. `target` and `user` are keys of the run file's, or a user's lines."""
+    """One condition of a study: a cell whose turns are simulated conversations.
+
+    `target`, `user` and `judges` are keys of the run file's. `user` may instead be a list of lines, which are
+    drawn at random. Each of `factors` is a text or a number, and becomes a column of the labels. Arms with
+    one target share a job, and so load its weights once. A large arm is cut into shards between scenarios.
+    """
 
     scenarios: Sequence[Scenario]
     target: str | ScriptedModel | Side

@@ -20,7 +20,10 @@ from manyturn.workflow.calls import Calls
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a study's labels depend on, beside its section of the run file. Each None is passed over."""
+    """The models, judges and files that a study's labels depend on.
+
+    Its own section of the run file always counts. Each None is passed over.
+    """
 
     models: Sequence[str | None] = ()  # keys of the run file's, apart from the judges' models
     judges: Sequence[str | None] = ()
@@ -31,10 +34,19 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Stage:
-    """How cells get their turns. The notebook, the demo and the forecast all call `run(study, cell, store)`.
+    """A function that gives a cell its turns, as `run(study, cell, store)`.
 
-    With no `notebook`, it runs in the job that judges the cell. `calls(study, cells)` sizes the stage, and
-    the judging of its turns, for `manyturn plan`; by default each model writes every planned message.
+    The notebook, the demo and the forecast all call it, the last with a store that only looks up. A function
+    that only reads a log needs no `models` in its cell. `calls(study, cells)` sizes the stage, and the
+    judging of its turns, for `manyturn plan`; by default each model writes every planned message.
+    `check(study, cell)` is called before a run's first job, and raises if the stage's data is not there.
+
+    With no `notebook`, it runs in the job that judges the cell. For jobs of its own, name a notebook in
+    notebooks/, such as "31_ask", with the parameters of 03_simulate and this cell:
+
+        runner = mt.studies.runner(run, study, job_store)
+        for cell in runner.cells("31_ask", arm):
+            runner.run(cell)
     """
 
     name: str
@@ -123,7 +135,10 @@ class Training(Preparation):
 
 @dataclass(frozen=True)
 class Judging:
-    """A judge, whose messages it labels, and in which conversations (by factor; all by default)."""
+    """Which judge labels whose messages, in which conversations.
+
+    `speaker` is target, user or both. `where` gives levels of factors; by default all count.
+    """
 
     judge: Judge
     speaker: Speaker | Literal["both"] = "target"

@@ -28,9 +28,12 @@ class _Controls(Params):
 
 
 class Study:
-    """One study of one run. A subclass annotates `design`, names its results notebook, and writes hooks.
+    """The base class of a study.
 
-    Only `make_cells` is required. Making a study checks its params, and calls no model.
+    A subclass annotates `design` with a subclass of `Params`, names its `results_notebook`, and writes hooks:
+    `make_cells`, which is required, and `judgings`, `check`, `inputs`, `notes` and `texts`. In a hook,
+    `self.design` is the checked section of the run file, and `self.run` is the whole of it. Making a study
+    checks its params, and calls no model.
     """
 
     name: str

@@ -69,7 +69,7 @@ class LocalJudge(BaseJudge):
 
 
 def local(threshold: float = 0.5, name: str = "local", *, weights: str | Path = WEIGHTS) -> LocalJudge:
-    """A judge of `hostile` and `refusal` in one English message, which runs in this process.
+    """The shipped judge of `hostile` and `refusal`. It reads one English message, in this process.
 
     A criterion is present where its score, from 0 to 1, reaches `threshold`. `weights` names a file that
     `python -m manyturn.judges.encoder.train` wrote. The encoder loads at the first text that is not stored.

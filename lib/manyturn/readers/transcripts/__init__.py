@@ -28,7 +28,9 @@ def read_transcripts(
     encoding: str = DEFAULT_ENCODING,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """The turns in a log of chats in JSON or Parquet, an Inspect AI log, or a table of one row a message.
+    """Read a log of conversations as turns.
+
+    It takes chats in JSON or Parquet, an Inspect AI log, or a table of one row a message.
 
     The assistant is the `target`. System messages and tool use are no turns: they are in the private columns
     `system_text` and `tool_text`. `keep` names the log's fields that become factors, and so reach the labels.
@@ -36,6 +38,10 @@ def read_transcripts(
     turn of a speaker's consecutive messages. `show_calls` also writes each tool call into its reply's `text`,
     where judges see it. `target` names the model or role whose calls are read from an Inspect log. `messages`
     names the key that holds a record's messages. Several paths give one frame, with the factor `file`.
+
+    >>> pd.DataFrame({"conversation_id": 1, "role": ["user", "assistant"], "content": "Hi"}).to_csv("log.csv")
+    >>> mt.read_transcripts("log.csv")["speaker"].tolist()
+    ['user', 'target']
     """
     options = Options.checked(keep, roles, target, encoding, sheet, messages and messages.strip().lower())
     several = not isinstance(path, str | Path)
