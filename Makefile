@@ -28,8 +28,9 @@ chromium:  ## for the browser test, which skips where this cannot install it
 
 install: $(INSTALLED)
 
-notebooks: $(INSTALLED)  ## run every notebook in place, ready to be committed
-	$(BIN)/manyturn refresh notebooks/*.ipynb
+notebooks: $(INSTALLED)  ## rebuild the results, and bring all that shows or quotes them up to date
+	$(BIN)/snakemake
+	$(BIN)/manyturn refresh README.md docs/*.md notebooks/*.ipynb notebooks/tables/*.ipynb
 	$(BIN)/python tests/api_page.py
 
 bench: $(INSTALLED) $(if $(filter client,$(or $(ROWS),client)),$(INSPECT)/bin/inspect)  ## or ROWS="client slots"

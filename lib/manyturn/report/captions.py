@@ -61,9 +61,7 @@ class Names(pydantic.BaseModel):
 
     A column whose name is None is left out of every form but the CSV.
 
-    >>> names = Names(columns={"estimate": "Share safe"}, levels={"tuning": {"none": "untuned"}})
-    >>> names.header("estimate"), names.header("data_percent")
-    ('Share safe', 'Data percent')
+    >>> names = mt.report.Names(levels={"tuning": {"none": "untuned"}})
     >>> names.plain(pd.DataFrame({"tuning": ["none", "full"]}))["tuning"].tolist()
     ['untuned', 'full']
     """

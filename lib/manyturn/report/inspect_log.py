@@ -38,8 +38,9 @@ def write_inspect(
     cluster: str | None = "scenario_id",
     evidence: str | None = None,
 ) -> Path:
-    """Write `folder/private/inspect/NAME.eval`, with a sample for each path from an opening to a last turn.
+    """Write turns as an Inspect AI log.
 
+    It is `folder/private/inspect/NAME.eval`, with a sample for each path from an opening to a last turn.
     A sample scores 1 if a turn on its path is a hit, 0 if all were scored and none is, and is unscored
     otherwise. The log's own metrics are `stats.rate` over turns, where a turn that paths share counts once.
     `evidence` tags the log, as 'measured' or 'simulated'.

@@ -63,7 +63,7 @@ def panels(
 
 
 def line_style(index: int, **changes: Any) -> dict[str, Any]:
-    """Arguments of `Axes.plot` for the series at `index`: its own colour, marker and dashes.
+    """The colour, marker and dashes of the series at `index`, as arguments of `Axes.plot`.
 
     Every second series has hollow markers. Past seven the colours and dashes repeat, with other markers.
     """
@@ -91,7 +91,7 @@ def curves(
     xlabel: str | None = None,
     wrap: int = 2,
 ) -> Figure:
-    """A share (`estimate`) against `x`, with each series named at its end beside its sample size (`n`).
+    """Plot shares (`estimate`) against `x`. Each series is named at its end, with its sample size (`n`).
 
     A lone line has its interval as a band. Several have bars, as their bands would merge. With no `row`,
     the panels of `col` stand `wrap` abreast. Points are not joined unless `joined`.
@@ -138,7 +138,7 @@ def dots(
     reference: float | None = None,
     wrap: int = 2,
 ) -> Figure:
-    """One estimate and its interval for each level of `y`, with its sample size and a line at `reference`."""
+    """Plot an estimate and its interval for each level of `y`. A line marks the `reference`."""
     keys = [y] if isinstance(y, str) else list(y)
     names = table[[key for key in keys if table[key].nunique() > 1] or keys].astype(str)
     table = table.assign(place=pd.Series([", ".join(name) for name in names.to_numpy()], table.index, "str"))
@@ -214,7 +214,7 @@ def annotate(figure: Figure, title: str, notes: Sequence[str], warning: str = ""
 
 
 def show_figure(figure: Figure, title: str = "", note: str = "") -> None:
-    """Display a figure that is no result, and so is not saved. State its evidence in the `note`."""
+    """Display a figure without saving it. State its evidence in the `note`."""
     annotate(figure, title, [note])
     display(Image(png(figure), alt=title or None, width=screen_width(figure)))
 

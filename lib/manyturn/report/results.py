@@ -193,7 +193,7 @@ class Results:
         """Show a table, and save tables/NAME.csv and .tex. Rows with no `evidence` get the run's.
 
         The `caption` says how to read it, and `columns` gives its headers, such as what `estimate` is here.
-        After `checks`, rows that rest on a failed one say so. For `rests_on`, see `Marks.add_to`.
+        After `checks`, rows that rest on a failed one say so. For `rests_on`, see docs/checks.md.
         """
         table = self._marked(table, rests_on)
         if caption and rests_on != []:

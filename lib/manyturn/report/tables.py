@@ -77,7 +77,7 @@ def captioned(table: pd.DataFrame, caption: Caption) -> tuple[pd.DataFrame, str]
 def interval(row: "pd.Series[Any]", column: str = "estimate", form: str = ".2f") -> str:
     """A row's estimate with its interval and any failed checks, for a sentence.
 
-    >>> interval(pd.Series({"estimate": 0.25, "low": 0.1, "high": 0.45}), form=".0%")
+    >>> mt.report.interval(pd.Series({"estimate": 0.25, "low": 0.1, "high": 0.45}), form=".0%")
     '25% (10%, 45%)'
     """
     value, low, high = (row.get(key) for key in (column, *_limits(column)))
