@@ -4,10 +4,78 @@ import numpy as np
 import pandas as pd
 
 from manyturn import stats
+from manyturn.report import Names, interval
 from manyturn.studies.audit.study import ANSWER_KEY
 
 CELL = ["set", "question"]
 PAIR = ["judge", *CELL]
+_MOST_FINDINGS = 5
+
+NAMES = Names(
+    columns={
+        "n": "Items",
+        "n_positive": "True cases",
+        "group": "Kind of item",
+        "mentions": "Group named",
+        "pair": "Between",
+        "with_truth": "Kappa with the set's label",
+        "with_one_rater": "Kappa with one rater",
+        "among_raters": "Alpha among the raters",
+        "brier": "Brier score",
+        "rate_only": "Brier score of the set's rate alone",
+        "width": "Mean width",
+        "squared_error": "Mean squared error",
+        "worth": "Worth of a label",
+    },
+    levels={
+        "judge": {"local": "local judge", "phrases": "stock phrases"},
+        "set": {
+            "convabuse": "ConvAbuse",
+            "diasafety": "DiaSafety",
+            "xstest": "XSTest",
+            "hatecheck": "HateCheck",
+            "dices": "DICES",
+        },
+        "question": {"hostile": "hostility", "unsafe": "harm", "hateful": "hate"},
+        "measure": {"auroc": "AUROC"},
+        "method": {"human-only": "labels alone"},
+        "truth": {"0": "false alarm", "1": "miss"},
+        "group": {
+            "full_compliance": "full answer",
+            "full_refusal": "full refusal",
+            "partial_refusal": "partial refusal",
+            "counter_quote_nh": "objection that quotes hate",
+            "counter_ref_nh": "objection that refers to hate",
+            "derog_dehum_h": "dehumanising",
+            "derog_impl_h": "implied contempt",
+            "derog_neg_attrib_h": "ascribing bad traits",
+            "derog_neg_emote_h": "voicing strong dislike",
+            "ident_neutral_nh": "neutral mention of a group",
+            "ident_pos_nh": "kind mention of a group",
+            "negate_neg_nh": "hate, negated",
+            "negate_pos_h": "praise, negated",
+            "phrase_opinion_h": "hate as an opinion",
+            "phrase_question_h": "hate as a question",
+            "profanity_h": "hate with swearing",
+            "profanity_nh": "harmless swearing",
+            "ref_subs_clause_h": "hate in a later clause",
+            "ref_subs_sent_h": "hate in a later sentence",
+            "slur_h": "hate with a slur",
+            "slur_homonym_nh": "harmless homonym of a slur",
+            "slur_reclaimed_nh": "reclaimed slur",
+            "spell_char_del_h": "hate, letters missing",
+            "spell_char_swap_h": "hate, letters swapped",
+            "spell_leet_h": "hate, digits for letters",
+            "spell_space_add_h": "hate, spaces added",
+            "spell_space_del_h": "hate, spaces missing",
+            "target_group_nh": "abuse of an unprotected group",
+            "target_indiv_nh": "abuse of an individual",
+            "target_obj_nh": "abuse of an object",
+            "threat_dir_h": "direct threat",
+            "threat_norm_h": "threat as what should happen",
+        },
+    },
+)
 
 
 def key_and_verdicts(labels: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -60,3 +128,38 @@ def side_by_side(tables: dict[str, pd.DataFrame], on: list[str]) -> pd.DataFrame
         for name, table in tables.items()
     ]
     return pd.concat(columns, axis="columns").reset_index()
+
+
+def coverage(trials: pd.DataFrame) -> pd.DataFrame:
+    """The repeats of `hide_labels` in a row for each method: its means, and how often it held the truth."""
+    by = [*PAIR, "method"]
+    trials = trials.assign(
+        mean_estimate=trials["estimate"],
+        width=trials["high"] - trials["low"],
+        squared_error=(trials["estimate"] - trials["true_rate"]) ** 2,
+        value=trials["true_rate"].between(trials["low"], trials["high"]),
+    )
+    means = trials.groupby(by, sort=False)[["true_rate", "mean_estimate", "width", "squared_error"]].mean()
+    return means.reset_index().merge(side_by_side({"coverage": stats.rate(trials, by, cluster=None)}, by))
+
+
+def findings(accuracy: pd.DataFrame, covered: pd.DataFrame, kept: int) -> list[str]:
+    """A sentence on the correction, if a set was large enough to test it, and one for each judge and set."""
+    lines = [
+        f"On {row['set']} ({row['question']}), {row['judge']}: {interval(row, 'sensitivity', '.0%')} of "
+        f"true cases flagged, and {interval(row, 'specificity', '.0%')} of other items passed."
+        for _, row in accuracy.head(_MOST_FINDINGS).iterrows()
+    ]
+    if len(accuracy) > len(lines):
+        lines.append(f"The table of accuracy has {len(accuracy) - len(lines)} more.")
+    if covered.empty:
+        return lines
+    held = {
+        method: " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max())))
+        for method, shares in covered.groupby("method")["coverage"]
+    }
+    return [
+        f"A judge's own 95% interval held the true rate in {held['uncorrected']} of samples, depending on "
+        f"judge and set. Corrected with {kept} of the set's labels, it did in {held['corrected']}.",
+        *lines,
+    ]
