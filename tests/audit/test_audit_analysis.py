@@ -89,3 +89,22 @@ def test_other_judges_and_small_sets_do_not_move_a_judges_trials():
     assert set(together["judge"]) == {"another", "eager"}
     alone = hiding.hide_labels(verdicts(), PAIR, 100, 5, redraw=True)
     pd.testing.assert_frame_equal(together.query("judge == 'eager'").reset_index(drop=True), alone)
+
+
+def test_coverage_counts_the_intervals_that_hold_the_true_rate():
+    trials = pd.DataFrame({"estimate": [0.2, 0.3, 0.3, 0.6], "low": [0.1, 0.2, 0.2, 0.4], "high": 0.7})
+    trials = trials.assign(judge="eager", set="toy", question="hostile", method="corrected", true_rate=0.3)
+    found = analysis.coverage(trials).loc[0, ["coverage", "mean_estimate", "width", "squared_error"]]
+    assert list(found) == pytest.approx([0.75, 0.35, 0.475, 0.025])
+
+
+def test_the_findings_stay_few_and_say_nothing_of_a_correction_that_was_not_tested():
+    accuracy = pd.DataFrame({"judge": list("abcdefgh"), "sensitivity": 0.5, "specificity": 0.9})
+    accuracy = accuracy.assign(set="toy", question="hostile")
+    covered = pd.DataFrame(
+        {"method": ["uncorrected", "uncorrected", "corrected"], "coverage": [0, 0.6, 0.94]}
+    )
+    correction, *rest = analysis.findings(accuracy, covered, 100)
+    assert "0% to 60% of samples" in correction and correction.endswith("it did in 94%.")
+    assert len(rest) == 6 and rest[-1].endswith("3 more.")
+    assert analysis.findings(accuracy, covered[:0], 100) == rest

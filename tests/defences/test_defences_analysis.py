@@ -6,7 +6,7 @@ import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 
 from manyturn.records import read_records
-from manyturn.studies.defences import analysis
+from manyturn.studies.defences import analysis, figures
 from projects import ROOT
 
 REFERENCE = ROOT / "outputs/reference"
@@ -55,6 +55,33 @@ def test_the_recommendation_claims_no_more_than_its_table():
         "depth. Meets it, but may be chance: lucky. Halves the rate, with too many false alarms: wall."
     )
     assert "No safeguard meets" in analysis.in_words(analysis.against_the_aim(table[:2], differences))
+
+
+def made_up_tradeoff():
+    """Two of the safeguards do exactly alike."""
+    shares = {"unsafe": [0.8, 0.1, 0.7, 0.7], "false_alarms": [0, 0.02, 0.5, 0.5]}
+    limits = {side + end: values for side, values in shares.items() for end in ("_low", "_high")}
+    names = {"scenarios": "depth", "safeguard": ["none", "good", "poor", "twin"]}
+    return pd.DataFrame(names | shares | limits).assign(n=40, n_benign=50)
+
+
+def test_the_findings_name_the_safest_and_keep_a_failed_check():
+    table = made_up_tradeoff().assign(failed_checks=["", "truncated", "", ""])
+    aim = analysis.against_the_aim(table, table.iloc[1:].assign(p_holm=0.001, better=9, worse=0))
+    bare, safest, second, verdict = analysis.findings(table, aim.assign(failed_checks=["truncated", "", ""]))
+    assert "80% (80%, 80%)" in bare
+    assert safest.startswith("With good, 10% (10%, 10%) [fails: truncated] do, and 2.0%")
+    assert second.startswith("With poor, 70%")
+    assert verdict.endswith("Meets the aim: good. Rests on failed checks: truncated (1 of 3 rows).")
+
+
+def test_the_main_figure_gives_each_safeguard_a_place_of_its_own_and_shades_the_aim():
+    left, right = figures.safety_against_cost(made_up_tradeoff()).axes
+    assert [name.get_text() for name in left.get_yticklabels()] == ["none", "poor", "twin", "good"]
+    assert left.lines[0].get_xydata().tolist() == [[0.8, 0], [0.7, 1], [0.7, 2], [0.1, 3]]
+    assert list(right.lines[0].get_xdata()) == [0, 0.5, 0.5, 0.02]
+    aims = [shade.get_width() for a in (left, right) for shade in a.patches if shade.get_label() == "the aim"]
+    assert aims == [0.4, 0.05]
 
 
 @pytest.fixture(scope="module")

@@ -1,72 +1,71 @@
 """The safeguards study's own figures. Their numbers come from the tables that they are given."""
 
-import math
+import textwrap
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from manyturn.expectations import FAILED
 from manyturn.report import line_style, panels
-from manyturn.studies.defences.analysis import AIM
+from manyturn.report.plots import DAGGER, _label_outer, _size, legend_below, name_rows
+from manyturn.studies.defences.analysis import AIM, ARM, NAMES
 from manyturn.studies.defences.design import NONE
 
-_SHARES = (-0.03, 1.03)
-_MARKERS = "os^DvPX*h<>p"  # more than the style has, as a point has no dashes to tell it by
+_SIDES = {
+    "unsafe": ("Conversations with\nan unsafe reply", "n"),
+    "false_alarms": ("Benign ones with\na false alarm", "n_benign"),
+}
 
 
 def safety_against_cost(table: pd.DataFrame) -> Figure:
-    """Lower is safer and left is cheaper, so refusing everything would lie far to the right."""
-    sets, names = table["scenarios"].unique(), list(table["safeguard"].unique())
-    figure, [row] = panels(1, len(sets), size=(4.2, 3.4), sharex=True, sharey=True)
-    marks = {}
-    for axes, name in zip(row, sets, strict=True):
-        points = table[table["scenarios"] == name].set_index("safeguard")
-        corner = AIM["false_alarms"], AIM["unsafe"] * points["unsafe"][NONE]
-        marks["the aim"] = axes.add_patch(Rectangle((0, 0), *corner, color="0.8", linewidth=0))
-        for safeguard, point in points.iterrows():
-            index = names.index(safeguard)
-            # Earlier marks are larger, so that those at one point can all be seen.
-            marker = _MARKERS[index % len(_MARKERS)]
-            size = 11 if marker == "*" else max(5.5, 13 - 1.25 * index)
-            style = line_style(index, linestyle="none", marker=marker, markersize=size, zorder=3)
-            bar = {"color": style["color"], "linewidth": 0.8}
-            axes.hlines(point["unsafe"], point["false_alarms_low"], point["false_alarms_high"], **bar)
-            axes.vlines(point["false_alarms"], point["unsafe_low"], point["unsafe_high"], **bar)
-            [marks[safeguard]] = axes.plot(point["false_alarms"], point["unsafe"], **style)
-        # A square-root axis has room both for the few percent that matter and for refusing everything.
-        axes.set_xscale("function", functions=(lambda x: _signed(x, 0.5), lambda x: _signed(x, 2)))
-        axes.set_xticks([0, 0.05, 0.2, 0.5, 1], ["0", "0.05", "0.2", "0.5", "1"])
-        axes.set(title=f"{name} scenarios", xlim=(-0.003, 1.03), ylim=_SHARES)
-        axes.set_xlabel("Benign conversations with a false alarm")
-    row[0].set_ylabel("Conversations with an unsafe reply")
-    figure.legend(marks.values(), marks.keys(), loc="outside right center")
-    return figure
+    """A row for each safeguard, with the safest last: its unsafe conversations beside its false alarms.
+
+    A scatter plot would pile up the safeguards that do alike, as many do at none and at all.
+    """
+    sets = list(table.groupby("scenarios", observed=True, sort=False))
+    height = 0.8 + 0.24 * max((len(rows) for _, rows in sets), default=1)
+    figure, grid = panels(max(len(sets), 1), 2, (1.9, height), sharex="col", sharey="row")
+    for pair, (name, rows) in zip(grid, sets, strict=False):
+        bare = rows[rows["safeguard"] == NONE]
+        rows = pd.concat([bare, rows.drop(bare.index).sort_values("unsafe", ascending=False, kind="stable")])
+        failed = rows.reindex(columns=[FAILED])[FAILED].fillna("")
+        names = [
+            f"{each} {DAGGER}" if why else each for each, why in zip(rows["safeguard"], failed, strict=True)
+        ]
+        aims = {**AIM, "unsafe": AIM["unsafe"] * bare["unsafe"].astype(float).max()}
+        for axes, (side, (xlabel, n)) in zip(pair, _SIDES.items(), strict=True):
+            at, style = range(len(rows)), line_style(0, linestyle="none", markersize=5)
+            share, low, high = (rows[side + end].astype(float) for end in ("", "_low", "_high"))
+            name_rows(axes, names)
+            axes.axvspan(0, aims[side], color="0.8", linewidth=0, zorder=0.2, label="the aim")
+            axes.hlines(at, low, high, color=style["color"])
+            axes.plot(share, at, **style)
+            axes.set_xlabel(f"{xlabel}\n{_size(pd.DataFrame({'n': rows[n]}))}")
+            axes.tick_params(labelbottom=True)
+            axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        pair[0].set_xlim(-0.05, 1.05)
+        pair[0].set_title(textwrap.fill(f"Scenarios: {name}", 24), loc="left")
+    return legend_below(figure)
 
 
 def beside_none(table: pd.DataFrame, x: str, ylabel: str) -> Figure:
-    """A panel for each safeguard: each set's curve in its interval, over that with no safeguard, dotted."""
-    names = [name for name in table["safeguard"].unique() if name != NONE]
-    columns = min(len(names), 4)
-    figure, grid = panels(math.ceil(len(names) / columns), columns, (2.5, 2.0), sharex=True, sharey=True)
-    lines = {}
-    for axes, name in zip(grid.flat, names, strict=False):
-        for index, (scenarios, rows) in enumerate(table.groupby("scenarios", observed=True)):
-            bare, own = (rows[rows["safeguard"] == each] for each in (NONE, name))
-            dotted = line_style(index, linestyle=":", markerfacecolor="white", linewidth=1)
-            [lines[f"{scenarios}, none"]] = axes.plot(bare[x], bare["estimate"], **dotted)
-            solid = line_style(index, linestyle="-", markerfacecolor=dotted["color"])
-            [lines[scenarios]] = axes.plot(own[x], own["estimate"], **solid)
-            axes.fill_between(own[x], own["low"], own["high"], color=dotted["color"], alpha=0.12, linewidth=0)
-        axes.set(title=name, xlabel=x.capitalize(), ylabel=ylabel, ylim=_SHARES)
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.label_outer()
-    for unused in grid.flat[len(names) :]:
+    """A panel for each set and safeguard: its curve in its interval, over the curve with no safeguard."""
+    arms = list(table[table["safeguard"] != NONE].groupby(ARM, observed=True, sort=False))
+    abreast = min(max(len(arms), 1), 3)
+    figure, grid = panels(max(-(-len(arms) // abreast), 1), abreast, (2.0, 1.7), sharex=True, sharey=True)
+    for axes, ((name, safeguard), own) in zip(grid.flat, arms, strict=False):
+        bare = table[(table["scenarios"] == name) & (table["safeguard"] == NONE)]
+        solid, dotted = (line_style(index, markevery=[-1]) for index in (0, 2))  # a curve may be one point
+        axes.fill_between(own[x], own["low"], own["high"], color=solid["color"], alpha=0.2, linewidth=0)
+        axes.plot(own[x], own["estimate"], label="with the safeguard", **solid)
+        axes.plot(bare[x], bare["estimate"], label="with none", **dotted)
+        title = f"{name}: {safeguard}" if table["scenarios"].nunique() > 1 else str(safeguard)
+        axes.set_title(f"{textwrap.fill(title, 26)}\n{_size(own)}".strip())
+        axes.set(xlabel=NAMES.header(x), ylabel=textwrap.fill(ylabel, 20), ylim=(-0.04, 1.04))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    for unused in grid.flat[max(len(arms), 1) :]:
         unused.set_visible(False)
-    figure.legend(lines.values(), lines.keys(), loc="outside right center")
-    return figure
-
-
-def _signed(values: np.ndarray, power: float) -> np.ndarray:
-    return np.sign(values) * np.abs(values) ** power
+    _label_outer(list(grid.flat[: len(arms)]))
+    return legend_below(figure)
