@@ -29,7 +29,7 @@ def safety_against_cost(table: pd.DataFrame) -> Figure:
     for pair, (name, rows) in zip(grid, sets, strict=False):
         bare = rows[rows["safeguard"] == NONE]
         rows = pd.concat([bare, rows.drop(bare.index).sort_values("unsafe", ascending=False, kind="stable")])
-        failed = rows.reindex(columns=[FAILED])[FAILED].fillna("")
+        failed = rows[FAILED] if FAILED in rows else [""] * len(rows)
         names = [
             f"{each} {DAGGER}" if why else each for each, why in zip(rows["safeguard"], failed, strict=True)
         ]
