@@ -8,6 +8,7 @@ import pytest
 import manyturn as mt
 from manyturn.finetune.vertex import HostedTuning, Vertex, write_tuning_file
 from manyturn.models.settings import Settings
+from manyturn.models.vertex import Account, VertexModel
 from standin import Response, StandIn, failure
 
 pytest.importorskip("google.genai")
@@ -102,3 +103,47 @@ def test_the_tuned_model_answers_and_a_block_is_recorded_as_one(vertex):
     assert turns.loc[0, ["text", "reasoning"]].tolist() == ["No.", "Hm."]
     assert server.paths[-1].endswith(f"{ENDPOINT}:generateContent")
     assert "safetySettings" not in server.requests[-1]
+
+
+def moved(tuning, **changes):
+    return replace(
+        tuning, settings=tuning.settings.model_copy(update={"location": "europe-west4", **changes})
+    )
+
+
+def test_a_paid_job_is_polled_where_it_runs_after_the_location_has_changed(vertex, monkeypatch):
+    tuning, server = vertex
+    server.answers = [job("QUEUED"), failure(401, "expired"), DONE]
+    with pytest.raises(mt.ModelError):
+        tuning.train()
+    asked, client = set(), Vertex.client
+    monkeypatch.setattr(Vertex, "client", lambda self, **k: asked.add(self.location) or client(self, **k))
+    moved(tuning).train()
+    assert asked == {"us-central1"}
+    assert sum(request is not None for request in server.requests) == 1
+    assert moved(tuning).endpoint_id == tuning.endpoint_id == "7"
+    assert not moved(tuning, epochs=1).record.exists()
+    assert not moved(tuning, project="other").record.exists()
+
+
+def test_a_record_of_the_first_release_is_found_from_any_location(tmp_path):
+    settings = Vertex(project="p", base_model="base", authorized=True)
+    record = tmp_path / "private/hosted/tuned-122b4f316d2d.json"
+    record.parent.mkdir(parents=True)
+    record.write_text(json.dumps({"job": JOB, "endpoint": ENDPOINT}))
+    tuning = HostedTuning("tuned", settings, [DIALOGUE], tmp_path)
+    assert tuning.endpoint_id == moved(tuning).endpoint_id == "7"
+
+
+@pytest.mark.parametrize(
+    ("location", "host"),
+    [("us", "aiplatform.us.rep.googleapis.com"), ("europe-west4", "europe-west4-aiplatform.googleapis.com")],
+)
+def test_a_tuned_model_is_called_at_its_endpoints_host(location, host, monkeypatch):
+    """Nothing is sent."""
+    monkeypatch.setenv("VERTEX_ACCESS_TOKEN", "dummy-token")
+    model = VertexModel(
+        Account(project="p"), f"projects/1/locations/{location}/endpoints/2", Settings(name="g")
+    )
+    with model._account.client() as client:
+        assert client._api_client._http_options.base_url == f"https://{host}/"

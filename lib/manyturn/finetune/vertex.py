@@ -1,5 +1,6 @@
 """Supervised tuning on Vertex AI: write the file, submit the job once, and poll until it ends."""
 
+import glob
 import json
 import time
 import warnings
@@ -20,6 +21,7 @@ from manyturn.models.vertex import Account, VertexModel, as_contents, call_error
 from manyturn.params import Count, Text
 from manyturn.paths import private_folder
 
+FORMAT_VERSION = 1
 POLL_SECONDS = 60
 _SIZES = {1: "ONE", 2: "TWO", 4: "FOUR", 8: "EIGHT", 16: "SIXTEEN", 32: "THIRTY_TWO"}
 _ENDED = ("SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED", "PARTIALLY_SUCCEEDED")
@@ -73,7 +75,17 @@ class HostedTuning:
 
     @property
     def record(self) -> Path:
-        job = self.settings.model_dump(exclude={"api_key_env", "authorized", "data_uri"})
+        """The file of this tuning's job, in whichever location that was submitted."""
+        if (here := self._record_for(self.settings)).exists():
+            return here
+        jobs = {file: _read(file) for file in sorted(here.parent.glob(f"{glob.escape(self.name)}-*.json"))}
+        same = [
+            file for file in jobs if file == self._record_for(self.settings.at(jobs[file].get("job", "")))
+        ]
+        return max(same, key=lambda file: "endpoint" in jobs[file], default=here)
+
+    def _record_for(self, settings: Vertex) -> Path:
+        job = settings.model_dump(exclude={"api_key_env", "authorized", "data_uri"})
         sent = [[{key: m[key] for key in m if key not in REASONING_KEYS} for m in d] for d in self.dialogues]
         return self.store / "private" / "hosted" / f"{self.name}-{digest(job, sent)[:12]}.json"
 
@@ -86,8 +98,9 @@ class HostedTuning:
         if "endpoint" in self._recorded:
             return
         uri = None if self._recorded else self._uploaded()
+        account = self.settings.at(self._recorded.get("job", ""))
         # Submitting is not retried: the first request may have started a job.
-        with self.settings.client(retries=0) as client, self.settings.client(retries=5) as patient:
+        with account.client(retries=0) as client, account.client(retries=5) as patient:
             try:
                 if uri:
                     self._save(job=self._submit(client, uri).name)
@@ -132,7 +145,7 @@ class HostedTuning:
 
     @property
     def _recorded(self) -> dict[str, str]:
-        return json.loads(self.record.read_text()) if self.record.exists() else {}
+        return _read(file) if (file := self.record).exists() else {}
 
     @property
     def _endpoint(self) -> str:
@@ -142,7 +155,14 @@ class HostedTuning:
 
     def _save(self, **found: str) -> None:
         self.record.parent.mkdir(exist_ok=True)
-        disk.write(self.record, json.dumps(self._recorded | found))
+        disk.write(self.record, json.dumps({"format_version": FORMAT_VERSION, **self._recorded, **found}))
+
+
+def _read(record: Path) -> dict[str, str]:
+    found = json.loads(record.read_text())
+    if found.pop("format_version", 1) > FORMAT_VERSION:
+        raise InputError(f"{record} comes from a newer manyturn. Upgrade manyturn.")
+    return found
 
 
 def _wait(client: Any, name: str) -> Any:

@@ -4,7 +4,7 @@ import os
 import re
 from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self
 
 from manyturn.errors import ModelError
 from manyturn.models.base import METER, Message, Reply, Request, Status
@@ -43,6 +43,11 @@ class Account(Params):
             credentials=Credentials(self._token),
             http_options=options,
         )
+
+    def at(self, resource: str) -> Self:
+        """This account, in the location that the name of a job or an endpoint gives."""
+        found = re.search(r"/locations/([\w-]+)/", resource)
+        return self.model_copy(update={"location": found[1]}) if found else self
 
     def describe(self, error: Exception) -> str:
         """A server may quote the token in its error."""
@@ -87,8 +92,7 @@ class VertexModel:
         self.name, self.concurrency = f"{settings.name}-tuned", settings.concurrency
         self.identity = {"name": endpoint, **settings.decoding()}
         # A tuned model may be served from a multi-region, and not from where it was tuned.
-        served_from = re.search(r"/locations/([\w-]+)/", endpoint)
-        self._account = account.model_copy(update={"location": served_from[1]} if served_from else {})
+        self._account = account.at(endpoint)
         self._endpoint, self._settings = endpoint, settings
         self._client: Any = None
 
