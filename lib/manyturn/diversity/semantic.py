@@ -21,6 +21,7 @@ from manyturn import concurrency
 from manyturn.diversity.missing import Missing, as_texts
 from manyturn.errors import InputError, ModelError
 from manyturn.models import hub
+from manyturn.models.device import move
 from manyturn.store import Store, StoreLike, open_store
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -63,7 +64,7 @@ async def stored_vectors(
 
     def encode(new: list[str]) -> list[str]:
         with _ENCODING:
-            network = _network(encoder, revision)
+            network = move(_network(encoder, revision))
             vectors = network.encode(new, normalize_embeddings=True, show_progress_bar=False)
         return [base64.b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors]
 
@@ -78,11 +79,13 @@ async def stored_vectors(
 @cache
 def _network(encoder: str, revision: str | None) -> Any:
     hub.require_local_extra(f"The encoder {encoder}")
+    import torch
     from sentence_transformers import SentenceTransformer
 
     hub.quiet()
+    device = "cpu" if torch.cuda.is_available() else None  # it would take the first GPU, however full
     try:
-        return SentenceTransformer(encoder, revision=hub.load_arguments(encoder, revision).get("revision"))
+        return SentenceTransformer(encoder, device=device, **hub.load_arguments(encoder, revision))
     except (OSError, ValueError) as error:
         raise ModelError(f"{encoder} cannot be loaded as a sentence encoder: {error}") from error
 

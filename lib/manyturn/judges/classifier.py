@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +15,14 @@ from manyturn.errors import InputError, ModelError
 from manyturn.judges.base import BaseJudge, Item, Judge, ModelFor, Spec, Verdict
 from manyturn.judges.settings import Threshold, check_threshold
 from manyturn.models import hub
+from manyturn.models.device import move
 from manyturn.params import Name, Text, suggest
 from manyturn.store import Store
 
 MAX_WINDOW = 512  # tokens; few classifiers were trained on more, whatever they accept
 WINDOWS_AT_ONCE = 16
+
+_SCORING = threading.Lock()  # a network cannot change its device during a pass
 
 
 def classifier(
@@ -127,12 +131,10 @@ class Classifier(BaseJudge):
 
     @cached_property
     def _network(self) -> Any:
-        import torch
-
         network, report = self._load("AutoModelForSequenceClassification", output_loading_info=True)
         if report["missing_keys"]:  # transformers fills these at random, and only warns
             raise ModelError(f"{self.hub_name} has no trained classification head. Name a text classifier.")
-        return network.to(self.device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        return network.eval()
 
     def _load(self, loader: str, **options: Any) -> Any:
         hub.require_local_extra(f"The classifier {self.hub_name}")
@@ -157,8 +159,10 @@ class Classifier(BaseJudge):
         for start in range(0, len(windows), step):
             owners, inputs = zip(*windows[start : start + step], strict=True)
             batch = self._tokenizer.pad(list(inputs), padding=step > 1, return_tensors="pt")
-            with torch.inference_mode():
-                logits = self._network(**batch.to(self._network.device)).logits.float().tolist()
+            with _SCORING:
+                network = move(self._network, self.device)
+                with torch.inference_mode():
+                    logits = network(**batch.to(network.device)).logits.float().tolist()
             for owner, row in zip(owners, logits, strict=True):
                 found[owner].append(row)
         return found
