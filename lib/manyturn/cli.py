@@ -39,6 +39,8 @@ def _parser() -> argparse.ArgumentParser:
     plan.add_argument("run", help="NAME, of params/runs/NAME.yaml")
     plan.add_argument("--study", help="only this one")
     plan.add_argument("--prices", type=Path, metavar="FILE", help="a table of model, input and output")
+    plan.add_argument("--gpu-gb", type=float, default=80, metavar="GB", help="each card's memory (80)")
+    plan.add_argument("--fetch-configs", action="store_true", help="ask the hub for models' missing configs")
     plan.set_defaults(command=_plan)
 
     ping = commands.add_parser("ping", help="make one call to each server and hosted model of a run")
@@ -126,10 +128,13 @@ def _check(options: argparse.Namespace) -> None:
 
 def _plan(options: argparse.Namespace) -> None:
     from manyturn import studies
-    from manyturn.forecast.plan import describe
-    from manyturn.workflow.run import Run
+    from manyturn.forecast import gpus, plan
 
-    print(describe(studies.forecast(options.run, options.study, options.prices), Run.load(options.run)))
+    loaded = studies.load_all(options.run, options.study)
+    memory = gpus.memory(loaded, options.gpu_gb, fetch=options.fetch_configs)
+    print(plan.describe(plan.forecast(loaded, options.prices), loaded[0].run), flush=True)
+    if not memory.empty:  # it depends on this machine's cache, and scripts read the table above
+        print(f"\n{gpus.describe(memory, options.gpu_gb)}", file=sys.stderr)
 
 
 def _ping(options: argparse.Namespace) -> None:

@@ -10,7 +10,8 @@ resources:
     mem_mb: 4000
     runtime: 240
     # SLURM may spread a job's GPUs over several nodes, and no job here can use them there.
-    with_gpu: {gpu: 1, nodes: 1, cpus_per_task: 8, mem_mb: 64000}
+    nodes: 1
+    with_gpu: {gpu: 1, cpus_per_task: 8, mem_mb: 64000}
   "*_finetune_*":
     runtime: 720
   # The paper run's recipe has `devices: 4`.

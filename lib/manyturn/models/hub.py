@@ -34,6 +34,24 @@ def load_arguments(name: str, revision: str | None = None) -> dict[str, str]:
     return {} if Path(name).is_dir() else {"revision": _commit(name, revision)}
 
 
+def config_file(name: str, revision: str | None = None, *, fetch: bool = False) -> Path | None:
+    """A model's config.json, in its folder or the hub's cache. With `fetch`, the hub is asked as well."""
+    if Path(name).is_dir():
+        return file if (file := Path(name, "config.json")).is_file() else None
+    if fetch:
+        require_local_extra("Fetching a config")
+    elif not find_spec("huggingface_hub"):
+        return None
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        if isinstance(cached := try_to_load_from_cache(name, "config.json", revision=revision), str):
+            return Path(cached)
+        return Path(hf_hub_download(name, "config.json", revision=revision)) if fetch else None
+    except (OSError, ValueError):
+        return None
+
+
 def folder_hash(folder: Path) -> str:
     files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES)
     return digest({path.name: _hash_once(path.resolve(), path.stat().st_mtime_ns) for path in files})
