@@ -8,6 +8,7 @@ import yaml
 
 import manyturn as mt
 from manyturn.cli import main
+from manyturn.finetune import Recipe
 from manyturn.forecast import gpus, needs
 from manyturn.forecast.shape import Shape
 from manyturn.models.settings import Settings
@@ -52,6 +53,39 @@ def test_the_weights_are_as_many_as_transformers_builds(given):
     with torch.device("meta"):
         network = transformers.AutoModelForCausalLM.from_config(config)
     assert Shape.of(config.to_dict()).weights(1) == pytest.approx(network.num_parameters(), rel=0.01)
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize(("name", "modules"), [("llama-8b", "all-linear"), ("qwen-30b", Recipe().modules)])
+def test_a_token_of_tuning_takes_about_what_autograd_keeps(name, modules, tmp_path):
+    import torch
+    import transformers
+
+    from manyturn.finetune.training import _with_lora
+
+    sizes = ("hidden_size", "intermediate_size", "moe_intermediate_size", "head_dim", "num_experts")
+    config = SHAPES[name] | {key: SHAPES[name][key] // 16 for key in sizes if key in SHAPES[name]}
+    config |= {"num_hidden_layers": 6, "vocab_size": 16}
+    built = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.for_model(**config))
+    built.save_pretrained(tmp_path)
+    base = Settings(name=str(tmp_path), device="cpu", dtype="bfloat16")
+    recipe = Recipe(modules=modules, rank=1, dropout=0)  # a CPU keeps a wider mask than a GPU does
+    network = _with_lora(base, recipe).train()
+
+    def kept(tokens):
+        sizes = {}
+
+        def note(tensor):
+            sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+            return tensor
+
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+            network(torch.arange(tokens)[None] % 16, use_cache=False)
+        return sum(sizes.values())
+
+    few, many = (needs.tuning(Shape.of(config), base, recipe, tokens) for tokens in (8, 16))
+    print("RATIO", (many - few) / (kept(16) - kept(8)))
+    assert 1 <= (many - few) / (kept(16) - kept(8)) < 1.25
 
 
 def test_a_servers_cache_is_of_one_context_and_its_heads_are_not_split():

@@ -33,7 +33,8 @@ def tuning(shape: Shape, settings: Settings, recipe: Recipe, tokens: int) -> flo
     adapted = [modules[name] for name in modules if recipe.modules == "all-linear" or name in recipe.modules]
     # In float32: each weight, its gradient, and Adam's two moments.
     adapter = 16 * recipe.rank * sum(map(sum, adapted)) * shape.layers
-    layer = _kept_for_backward(shape, size) + 5 * sum(inputs for inputs, _ in adapted)  # float32, and a mask
+    an_input = 5 if recipe.dropout else 4  # the adapter's copy in float32, and dropout's mask
+    layer = _kept_for_backward(shape, size) + an_input * sum(inputs for inputs, _ in adapted)
     # With four_bit, only the layers' inputs are kept, and each layer is computed again.
     layers = shape.layers * shape.width * size + layer if recipe.four_bit else shape.layers * layer
     logits = (size + 12) * shape.vocabulary  # and in float32: their logarithms, and the gradient of each
@@ -42,8 +43,9 @@ def tuning(shape: Shape, settings: Settings, recipe: Recipe, tokens: int) -> flo
 
 def _kept_for_backward(shape: Shape, size: int) -> int:
     """Bytes for a token in one layer: the inputs of its norms, attention and feed-forward blocks."""
-    experts = shape.chosen * (3 * shape.expert_inner + shape.width) if shape.experts else 0
-    return 8 * shape.width + size * (2 * shape.queries + 2 * shape.keys + 3 * shape.dense_inner + experts)
+    experts = shape.chosen * (3 * shape.expert_inner + 2 * shape.width) if shape.experts else 0
+    norms = 4 * (2 * shape.width + shape.queries + shape.keys)  # in float32; some norm each head too
+    return norms + size * (2 * shape.queries + 2 * shape.keys + 3 * shape.dense_inner + experts)
 
 
 def _bytes_a_number(shape: Shape, settings: Settings) -> int:
