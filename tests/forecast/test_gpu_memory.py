@@ -84,7 +84,6 @@ def test_a_token_of_tuning_takes_about_what_autograd_keeps(name, modules, tmp_pa
         return sum(sizes.values())
 
     few, many = (needs.tuning(Shape.of(config), base, recipe, tokens) for tokens in (8, 16))
-    print("RATIO", (many - few) / (kept(16) - kept(8)))
     assert 1 <= (many - few) / (kept(16) - kept(8)) < 1.25
 
 
