@@ -10,7 +10,8 @@ resources:
     mem_mb: 4000
     runtime: 240
     # SLURM may spread a job's GPUs over several nodes, and no job here can use them there.
-    with_gpu: {gpu: 1, nodes: 1, cpus_per_task: 8, mem_mb: 64000}
+    nodes: 1
+    with_gpu: {gpu: 1, cpus_per_task: 8, mem_mb: 64000}
   "*_finetune_*":
     runtime: 720
   # The paper run's recipe has `devices: 4`.
@@ -23,6 +24,14 @@ resources:
     with_gpu: {gpu: 4, mem_mb: 192000}
   "roles_fuzz":
     runtime: 1440
+    with_gpu: {gpu: 4, mem_mb: 192000}
+  "roles_campaigns_*":
+    runtime: 1440
+  "roles_campaigns_*-qwen-32b-*":
+    with_gpu: {gpu: 2, mem_mb: 128000}
+  "roles_campaigns_*-gemma-31b-*":
+    with_gpu: {gpu: 4, mem_mb: 128000}
+  "roles_judge_*":
     with_gpu: {gpu: 4, mem_mb: 192000}
   "*_judge_publish":
     runtime: 30
