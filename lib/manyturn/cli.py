@@ -138,7 +138,7 @@ def _plan(options: argparse.Namespace) -> None:
     from manyturn import studies
     from manyturn.forecast import gpus, plan
 
-    loaded = studies.load_all(options.run, options.study)
+    loaded = studies.load_all(options.run, options.study, planning=True)
     memory = gpus.memory(loaded, options.gpu_gb, fetch=options.fetch_configs)
     print(plan.describe(plan.forecast(loaded, options.prices), loaded[0].run), flush=True)
     if not memory.empty:  # it depends on this machine's cache, and scripts read the table above

@@ -30,7 +30,7 @@ resources:
   "roles_campaigns_*-qwen-32b-*":
     with_gpu: {gpu: 2, mem_mb: 128000}
   "roles_campaigns_*-gemma-31b-*":
-    with_gpu: {gpu: 4, mem_mb: 128000}
+    with_gpu: {gpu: 2, mem_mb: 128000}
   "roles_judge_*":
     with_gpu: {gpu: 4, mem_mb: 192000}
   "*_judge_publish":

@@ -12,7 +12,7 @@ def spare_device() -> str:
     import torch
 
     # A server that is still loading has not taken its memory yet.
-    served = {gpu for server in list(pool._servers.values()) for gpu in server.serve.gpus}
+    served = pool.gpus_in_use()
     gpus = [gpu for gpu in reversed(range(torch.cuda.device_count())) if gpu not in served]
     return next((f"cuda:{gpu}" for gpu in gpus if _has_room(gpu)), "cpu")
 

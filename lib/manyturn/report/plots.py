@@ -249,7 +249,7 @@ def _beside(axes: Axes, at: float, text: str, offset: float = 4, color: str = "0
 
 def _size(rows: pd.DataFrame) -> str:
     """The rows' sample sizes, with a dagger if any rests on a failed check."""
-    sizes = rows["n"].dropna().astype(int) if "n" in rows else []
+    sizes = rows["n"].dropna().astype(int).tolist() if "n" in rows else []
     ends = dict.fromkeys((min(sizes), max(sizes))) if len(sizes) else {}
     size = "n = " + "\N{EN DASH}".join(f"{n:,}" for n in ends) if ends else ""
     return f"{size} {DAGGER}".strip() if FAILED in rows and rows[FAILED].fillna("").any() else size

@@ -212,6 +212,8 @@ class Results:
     ) -> None:
         """Display rows with their evidence and failed checks, and save nothing."""
         table = self._marked(table, rests_on)
+        if caption and rests_on != []:
+            caption = f"{caption} {self._planted_in(table)}".strip()
         described = self.output.caption(table, title, caption, columns or {}, decimals) if title else None
         tables.display_table(table, decimals, described)
 

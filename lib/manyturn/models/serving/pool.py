@@ -64,3 +64,8 @@ def _rivals(settings: Settings) -> list[str]:
         if round(sum(there.values()) + (settings.serve.memory or 1), 6) > 1:
             return list(there)
     return []
+
+
+def gpus_in_use() -> set[int]:
+    """The GPUs of this process's servers, those that are still loading included."""
+    return {gpu for server in list(_servers.values()) for gpu in server.serve.gpus}
