@@ -22,7 +22,7 @@ PAGES = ("README.md", "docs/*.md", "notebooks/*.ipynb", "notebooks/*/*.ipynb")
 
 _LINK = re.compile(r'\[(?P<text>[^][]*)\]\((?P<table>[^\s()]+\.csv)\s+"(?P<title>[^"]*)"\)')
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.(?P<decimals>\d+))?")
-_TERM = re.compile(r"(?:(?P<over>min|max|mean) )?(?P<minus>-?)(?P<column>.+)")
+_TERM = re.compile(r"(?:(?P<over>min|max|mean) )?(?P<minus>-?)(?P<column>.*)", re.DOTALL)
 
 
 def pages(root: Path) -> list[Path]:
@@ -96,7 +96,7 @@ def _rows(table: Path, patterns: str, place: str) -> pd.DataFrame:
 def _value(rows: pd.DataFrame, term: str, place: str) -> float:
     if term == "rows":
         return len(rows)
-    parts = _TERM.fullmatch(term) or {"over": None, "minus": "", "column": term}
+    parts = next(_TERM.finditer(term))
     values = pd.to_numeric(_column(rows, parts["column"], place), errors="coerce") * (
         -1 if parts["minus"] else 1
     )

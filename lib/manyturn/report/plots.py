@@ -176,7 +176,7 @@ def label_lines(axes: Axes, ends: Sequence[tuple[float, str, dict[str, Any]]]) -
     shifts = isotonic_regression(np.array([end[0] for end in ends]) - stacked).x
     places = stacked + np.minimum(np.maximum(shifts, bottom), top - heights.sum())
     for at, (_, text, style) in zip(places, ends, strict=True):
-        key = style | {"linestyle": "none", "markevery": None}
+        key: dict[str, Any] = style | {"linestyle": "none", "markevery": None}
         axes.plot([1.035], [at], transform=axes.get_yaxis_transform(), clip_on=False, scalex=False, **key)
         _beside(axes, at, text, offset=12)
 
@@ -243,8 +243,8 @@ def write(figure: Figure, stem: Path) -> Path:
 
 
 def _beside(axes: Axes, at: float, text: str, offset: float = 4, color: str = "0.1") -> None:
-    place = {"xycoords": axes.get_yaxis_transform(), "xytext": (offset, 0), "textcoords": "offset points"}
-    axes.annotate(text, (1, at), **place, va="center", fontsize=8, color=color, annotation_clip=False)
+    style: dict[str, Any] = {"va": "center", "fontsize": 8, "color": color, "annotation_clip": False}
+    axes.annotate(text, (1, at), (offset, 0), axes.get_yaxis_transform(), "offset points", **style)
 
 
 def _size(rows: pd.DataFrame) -> str:
@@ -320,6 +320,9 @@ def legend_below(figure: Figure, title: str | None = None) -> Figure:
         abreast = max(1, min(len(keys), int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, keys))))))
         lines = -(-len(keys) // abreast) + bool(title)
         figure.set_figheight(figure.get_figheight() + 0.19 * lines + 0.1)
-        style = {"title": title, "ncols": abreast, "loc": "outside lower center", "handlelength": 1.5}
-        figure.legend(keys.values(), keys, **style).set_gid(_BELOW)
+        named = list(keys.values()), list(keys)
+        legend = figure.legend(
+            *named, title=title, ncols=abreast, loc="outside lower center", handlelength=1.5
+        )
+        legend.set_gid(_BELOW)
     return figure
