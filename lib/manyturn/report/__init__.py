@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from manyturn.report.flagged import browse
 from manyturn.report.macros import write_macros
 from manyturn.report.tables import show
 from manyturn.report.viewer import show_source, view
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Results",
+    "browse",
     "curves",
     "dots",
     "line_style",
