@@ -9,6 +9,8 @@ and so on. The exit status is 1 if any has a fault.
 import argparse
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +18,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from html import unescape
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -49,7 +52,9 @@ LAB_FLAGS = [
 LAB_SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # draw the cells that are out of view too
+    "docmanager-extension/plugin": {"autosave": False},  # so that a slow run leaves the same files
 }
+IN_FRONT = ".jp-NotebookPanel:not(.lm-mod-hidden)"
 
 
 @dataclass(frozen=True)
@@ -63,9 +68,18 @@ class Seen:
     screenshots: list[Path]
 
 
+def readme_command():
+    (line,) = re.findall(r"^jupyter lab\b.*", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE)
+    program, *arguments = shlex.split(line, comments=True)
+    return [Path(sys.executable).with_name(program), *arguments]
+
+
 @contextmanager
 def jupyterlab(root):
-    """A JupyterLab on loopback that has none of the user's settings. Yields its address and its token."""
+    """The README's JupyterLab, on loopback and with none of the user's settings.
+
+    Yields its address, its token, and the address that it would open in the reader's browser.
+    """
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         for plugin, settings in LAB_SETTINGS.items():
@@ -73,7 +87,7 @@ def jupyterlab(root):
             file.parent.mkdir(parents=True)
             file.write_text(json.dumps(settings))
         folders = dict.fromkeys(("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"), folder)
-        command, log = [sys.executable, "-m", "jupyterlab", *LAB_FLAGS], home / "log"
+        command, log = [*readme_command(), *LAB_FLAGS], home / "log"
         with log.open("w") as output:
             server = subprocess.Popen(
                 command, cwd=root, env=os.environ | folders, stdout=output, stderr=output
@@ -85,32 +99,95 @@ def jupyterlab(root):
                     raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
                 time.sleep(0.2)
             running = json.loads(next(home.glob("jpserver-*.json")).read_text())
-            yield running["url"], running["token"]
+            redirect = next(home.glob("jpserver-file-to-run-*.html")).read_text()
+            yield running["url"], running["token"], unescape(re.search(r'href="(.+?)"', redirect)[1])
         finally:
             server.terminate()
             server.wait()
 
 
-def run_notebooks(root, notebooks, screenshots):
-    """Yield what each of `notebooks`, which are paths from `root`, shows. They may be saved in place."""
+@contextmanager
+def chromium_window(viewport=WINDOW):
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom Chromium's sandbox does not start
-    with jupyterlab(root) as (address, token), sync_playwright() as playwright:
+    with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(
             executable_path=CHROMIUM, args=CHROMIUM_FLAGS, chromium_sandbox=not is_root
         )
         # A blinking cursor would have the page redrawn for as long as the notebook runs.
-        window = chromium.new_context(viewport=WINDOW, reduced_motion="reduce")
+        window = chromium.new_context(viewport=viewport, reduced_motion="reduce")
         window.set_default_timeout(1000 * PATIENCE)
+        yield window
+
+
+class Reader:
+    """What a reader does in one tab of JupyterLab."""
+
+    def __init__(self, page, address):
+        self.page, self.notebook = page, page.locator(IN_FRONT)
+        self._outside = bar_other_hosts(page)
+        page.goto(address)
+
+    def path(self):
+        """Of the file in front, from JupyterLab's root."""
+        return self.page.evaluate("jupyterapp.shell.currentWidget.context.path")
+
+    def run_all_cells(self, screenshots=None):
+        """Returns what the notebook in front then shows."""
+        _run_all_cells(self.page)
+        shots = _photograph(self.page, screenshots, Path(self.path()).stem) if screenshots else []
+        return _read(self.notebook, self._outside, shots)
+
+    def follow(self, link):
+        """Click a link of the notebook in front. Returns the path that opens, or JupyterLab's complaint."""
+        before = self.path()
+        self.notebook.get_by_role("link", name=link, exact=True).first.click()
+        return self.page.wait_for_function(
+            """before => {
+                const path = jupyterapp.shell.currentWidget?.context?.path;
+                return document.querySelector('.jp-Dialog')?.innerText || (path !== before && path);
+            }""",
+            arg=before,
+            polling=100,
+        ).json_value()
+
+    def turn_to(self, path):
+        self.page.evaluate(
+            "path => jupyterapp.commands.execute('docmanager:open', {path}).then(() => {})", path
+        )
+        self.page.wait_for_function(
+            "path => jupyterapp.shell.currentWidget?.context?.path === path", arg=path
+        )
+
+    def add_to_parameters(self, line):
+        _wait_for_kernel(self.page)
+        place = self.page.evaluate(
+            """jupyterapp.shell.currentWidget.content.widgets.findIndex(
+                cell => cell.model.getMetadata('tags')?.includes('parameters'))"""
+        )
+        self.notebook.locator(".jp-Cell").nth(place).locator(".cm-content").click()
+        self.page.keyboard.press("ControlOrMeta+End")
+        self.page.keyboard.insert_text(f"\n{line}")
+
+    def upload(self, file):
+        """Into the folder that the file browser shows."""
+        self.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
+        with self.page.expect_file_chooser() as chooser:
+            self.page.locator("#filebrowser [data-jp-item-name=uploader]").click()
+        chooser.value.set_files(file)
+        self.page.locator(".jp-DirListing-itemText").get_by_text(file.name).wait_for()
+
+
+def run_notebooks(root, notebooks, screenshots):
+    """Yield what each of `notebooks`, which are paths from `root`, shows."""
+    with jupyterlab(root) as (address, token, _), chromium_window() as window:
         for notebook in map(Path, notebooks):
             with window.new_page() as page:
-                outside = _bar_other_hosts(page)
-                page.goto(f"{address}doc/tree/{quote(notebook.as_posix())}?reset&token={token}")
-                _run_all_cells(page)
-                yield _read(page, outside, _photograph(page, screenshots, notebook.stem))
+                reader = Reader(page, f"{address}doc/tree/{quote(notebook.as_posix())}?reset&token={token}")
+                yield reader.run_all_cells(screenshots)
                 page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
 
-def _bar_other_hosts(page):
+def bar_other_hosts(page):
     """Returns the list, empty so far, of what the page asked of them."""
     asked = []
 
@@ -118,19 +195,24 @@ def _bar_other_hosts(page):
         asked.append(route.request.url)
         route.abort()
 
-    page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
+    page.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), refuse)
     return asked
 
 
-def _run_all_cells(page):
+def _wait_for_kernel(page):
     kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
     page.wait_for_function(f"{kernel}?.status === 'idle'", polling=200)
+
+
+def _run_all_cells(page):
+    _wait_for_kernel(page)
     page.evaluate("jupyterapp.shell.collapseLeft()")
     # The committed outputs would otherwise pass for new ones.
     _choose(page, "Edit", "Clear Outputs of All Cells")
-    page.locator(".jp-OutputArea-output").first.wait_for(state="detached")
+    page.locator(f"{IN_FRONT} .jp-OutputArea-output").first.wait_for(state="detached")
     _choose(page, "Run", "Run All Cells")
-    prompts = "[...document.querySelectorAll('.jp-CodeCell .jp-InputPrompt')].map(p => p.textContent).join()"
+    found = f"document.querySelectorAll('{IN_FRONT} .jp-CodeCell .jp-InputPrompt')"
+    prompts = f"[...{found}].map(prompt => prompt.textContent).join()"
     page.wait_for_function(f"/\\d/.test({prompts}) && !{prompts}.includes('*')", polling=500)
     page.wait_for_function("[...document.images].every(image => image.complete)", polling=200)
 
@@ -142,7 +224,7 @@ def _choose(page, menu, item):
 
 def _photograph(page, folder, name):
     """The notebook scrolls inside its panel, so Playwright's full page would be its first screen alone."""
-    panel = page.locator(".jp-NotebookPanel .jp-WindowedPanel-outer")
+    panel = page.locator(f"{IN_FRONT} .jp-WindowedPanel-outer")
     top, bottom = (
         panel.evaluate(f"panel => panel.querySelector('.jp-WindowedPanel-viewport').{edge}")
         for edge in ("offsetTop", "offsetHeight")
@@ -155,11 +237,11 @@ def _photograph(page, folder, name):
     return shots
 
 
-def _read(page, outside, screenshots):
-    outputs = page.locator(".jp-OutputArea-output")
-    prompts = page.locator(".jp-CodeCell .jp-InputPrompt").all_inner_texts()
-    errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
-    broken = page.locator(".jp-Notebook img").evaluate_all(
+def _read(notebook, outside, screenshots):
+    outputs = notebook.locator(".jp-OutputArea-output")
+    prompts = notebook.locator(".jp-CodeCell .jp-InputPrompt").all_inner_texts()
+    errors = notebook.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
+    broken = notebook.locator(".jp-Notebook img").evaluate_all(
         "images => images.filter(image => !image.naturalWidth).map(image => image.alt)"
     )
     faults = [
