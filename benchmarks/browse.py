@@ -47,7 +47,7 @@ def timed(name: str) -> Iterator[None]:
     start, cpu = time.perf_counter(), time.process_time()
     yield
     print(
-        f"{name}: {time.perf_counter() - start:.2f} s, with {time.process_time() - cpu:.2f} s of Python's CPU",
+        f"{name}: {time.perf_counter() - start:.2f} s (Python's CPU: {time.process_time() - cpu:.2f})",
         flush=True,
     )
 
@@ -59,7 +59,7 @@ def use(page: Page, shown: Page | FrameLocator, file: Path) -> None:
         page.goto(file.as_uri())
         opened.wait_for()
     for menu, choice in (("flag", "refusal (planted)"), ("arm", "arm-7"), ("turn", "10")):
-        with timed(f"  choose a {menu}"):
+        with timed(f"  choose the {menu}"):
             shown.locator(f"#{menu}").select_option(choice)
             opened.wait_for()
     with timed("  open a conversation"):

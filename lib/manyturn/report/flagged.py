@@ -133,7 +133,8 @@ def _read(study: "Study", labels: pd.DataFrame | None) -> tuple[pd.DataFrame, pd
         if not judged:
             raise study.missing(f"The labels of {study.name}")
         labels = pd.concat(judged, ignore_index=True)
-    return study.all_turns(), labels
+    turns = study.all_turns()  # others' published verdicts may come with no text
+    return turns.dropna(subset=turns.columns.intersection(["text"])), labels
 
 
 def _named(setting: str, wanted: Any, column: pd.Series) -> list[str]:
