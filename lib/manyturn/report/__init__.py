@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from manyturn.report.captions import Names
 from manyturn.report.flagged import browse
 from manyturn.report.macros import write_macros
-from manyturn.report.tables import show
+from manyturn.report.tables import interval, show
 from manyturn.report.viewer import show_source, view
 
 if TYPE_CHECKING:
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
     from manyturn.report.results import Results, published
 
 __all__ = [
+    "Names",
     "Results",
     "browse",
     "curves",
     "dots",
+    "interval",
     "line_style",
     "panels",
     "published",
