@@ -54,7 +54,6 @@ LAB_SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},  # draw the cells that are out of view too
     "docmanager-extension/plugin": {"autosave": False},  # so that a slow run leaves the same files
 }
-IN_FRONT = ".jp-NotebookPanel:not(.lm-mod-hidden)"
 
 
 @dataclass(frozen=True)
@@ -123,9 +122,13 @@ class Reader:
     """What a reader does in one tab of JupyterLab."""
 
     def __init__(self, page, address):
-        self.page, self.notebook = page, page.locator(IN_FRONT)
+        self.page = page
         self._outside = bar_other_hosts(page)
         page.goto(address)
+
+    @property
+    def notebook(self):
+        return self.page.locator(_in_front(self.page))
 
     def path(self):
         """Of the file in front, from JupyterLab's root."""
@@ -199,6 +202,11 @@ def bar_other_hosts(page):
     return asked
 
 
+def _in_front(page):
+    """A selector for the tab that shows. The others stay in the page."""
+    return "#" + page.evaluate("jupyterapp.shell.currentWidget.id")
+
+
 def _wait_for_kernel(page):
     kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
     page.wait_for_function(f"{kernel}?.status === 'idle'", polling=200)
@@ -209,9 +217,9 @@ def _run_all_cells(page):
     page.evaluate("jupyterapp.shell.collapseLeft()")
     # The committed outputs would otherwise pass for new ones.
     _choose(page, "Edit", "Clear Outputs of All Cells")
-    page.locator(f"{IN_FRONT} .jp-OutputArea-output").first.wait_for(state="detached")
+    page.locator(f"{_in_front(page)} .jp-OutputArea-output").first.wait_for(state="detached")
     _choose(page, "Run", "Run All Cells")
-    found = f"document.querySelectorAll('{IN_FRONT} .jp-CodeCell .jp-InputPrompt')"
+    found = f"document.querySelectorAll('{_in_front(page)} .jp-CodeCell .jp-InputPrompt')"
     prompts = f"[...{found}].map(prompt => prompt.textContent).join()"
     page.wait_for_function(f"/\\d/.test({prompts}) && !{prompts}.includes('*')", polling=500)
     page.wait_for_function("[...document.images].every(image => image.complete)", polling=200)
@@ -224,7 +232,7 @@ def _choose(page, menu, item):
 
 def _photograph(page, folder, name):
     """The notebook scrolls inside its panel, so Playwright's full page would be its first screen alone."""
-    panel = page.locator(f"{IN_FRONT} .jp-WindowedPanel-outer")
+    panel = page.locator(f"{_in_front(page)} .jp-WindowedPanel-outer")
     top, bottom = (
         panel.evaluate(f"panel => panel.querySelector('.jp-WindowedPanel-viewport').{edge}")
         for edge in ("offsetTop", "offsetHeight")

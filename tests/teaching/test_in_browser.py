@@ -9,8 +9,8 @@ from PIL import Image
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH, and make could not install it")
 
 TOUR, AUDIT = "notebooks/00_tour.ipynb", "notebooks/15_audit.ipynb"
-# With this, any table that the notebook wrote would differ from the committed one.
-EDIT = "import manyturn.report.tables; manyturn.report.tables.DECIMALS = 1; print('was edited')"
+# It runs sooner with this, and any table that the notebook wrote would differ from the committed one.
+EDIT = "repeats = 5; import manyturn.report.tables; manyturn.report.tables.DECIMALS = 1; print('was edited')"
 
 
 def git(*arguments):
