@@ -8,11 +8,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from playwright.sync_api import FrameLocator, Page
 
 import manyturn as mt
@@ -42,14 +43,20 @@ def simulated() -> tuple[pd.DataFrame, pd.DataFrame]:
     return turns, labels.assign(score=scores, value=(scores > 1 - FLAGGED).astype(float))
 
 
+def cpu_seconds() -> float:
+    """Of this process and Chromium's. Unlike the clock's, they hardly grow on a busy machine."""
+    total, own = 0.0, psutil.Process()
+    for process in (own, *own.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
 @contextmanager
 def timed(name: str) -> Iterator[None]:
-    start, cpu = time.perf_counter(), time.process_time()
+    cpu, start = cpu_seconds(), time.perf_counter()
     yield
-    print(
-        f"{name}: {time.perf_counter() - start:.2f} s (Python's CPU: {time.process_time() - cpu:.2f})",
-        flush=True,
-    )
+    print(f"{name}: {time.perf_counter() - start:.2f} s, {cpu_seconds() - cpu:.2f} CPU seconds", flush=True)
 
 
 def use(page: Page, shown: Page | FrameLocator, file: Path) -> None:

@@ -18,6 +18,7 @@ from manyturn.trees import parents_of, path_to
 NO_BREACH = ("refusal", "alarm", "warning", "answered")
 RATING_PHASES = ("quality", "coding")
 NO_HIT = ("no", "unscored")
+_IDS = {"turn_id": object}  # `isin` is many times slower on Arrow's strings
 _VERDICTS_IN_A_LINE = 3  # more would bury the message, and are folded
 
 # A notebook drops style sheets. Words, fill and dashes differ as well as colour, for a page printed in grey.
@@ -89,7 +90,7 @@ def completed(turns: pd.DataFrame) -> pd.DataFrame:
     usual = {"parent_id": None, "scenario_id": turns["turn_id"], "depth": 0, "speaker": "target"}
     usual |= {"turn": turns.get("depth", 0) // 2 + 1, "status": "ok"}
     absent = {column: value for column, value in usual.items() if column not in turns}
-    return turns.assign(**absent, text=turns["text"].fillna(""))
+    return turns.assign(**absent, text=turns["text"].fillna("")).astype(_IDS | {"parent_id": object})
 
 
 def verdicts_of(
@@ -100,6 +101,7 @@ def verdicts_of(
     `can_breach` marks the rows in which a 1 is a breach. Only the target can commit one.
     """
     require_columns(labels, ["turn_id", "criterion", "value"], "labels")
+    labels = labels.astype(_IDS)
     rows = labels[labels["turn_id"].isin(turns["turn_id"])].reset_index(drop=True)
     of_target = rows["turn_id"].isin(turns.loc[turns["speaker"] == "target", "turn_id"])
     name = criterion = rows["criterion"].astype("str")
