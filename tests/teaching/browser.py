@@ -93,16 +93,21 @@ def jupyterlab(root):
             )
         try:
             deadline = time.monotonic() + PATIENCE
-            while "Control-C" not in log.read_text():  # the last of the lines that it prints as it starts
+            while not (opened := _address_to_open(home)):
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
                 time.sleep(0.2)
             running = json.loads(next(home.glob("jpserver-*.json")).read_text())
-            redirect = next(home.glob("jpserver-file-to-run-*.html")).read_text()
-            yield running["url"], running["token"], unescape(re.search(r'href="(.+?)"', redirect)[1])
+            yield running["url"], running["token"], opened
         finally:
             server.terminate()
             server.wait()
+
+
+def _address_to_open(home):
+    """From the page that JupyterLab writes for the browser, which is the last of its files as it starts."""
+    redirect = "".join(file.read_text() for file in home.glob("jpserver-file-to-run-*.html"))
+    return (link := re.search(r'href="(.+?)"', redirect)) and unescape(link[1])
 
 
 @contextmanager
