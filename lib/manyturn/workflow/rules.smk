@@ -8,6 +8,7 @@ import gc
 import os
 import re
 import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def stopping_on_faults():
 
 
 with stopping_on_faults():
-    JOBS = manyturn.studies.jobs({key: value for key, value in config.items() if key != "resources"})
+    ASKED = {key: value for key, value in config.items() if key != "resources"}
+    JOBS = manyturn.studies.jobs(ASKED, planning=workflow.output_settings.dryrun)
     JOBS = nodes.with_stores(JOBS, on_node=workflow.remote_exec)
     RESOURCES = {job.name: cluster_resources.of(job, config.get("resources", {})) for job in JOBS}
     AT_ONCE = Run.load(str(config["run"])).params.jobs_at_once if "run" in config else 1
@@ -43,6 +45,15 @@ REPORTED = {"figures": "{name}.png", "tables": "{name}.csv"}  # of a study's fol
 # Every study's checks read the audit's labels, if the run has one, and so its results wait for them.
 AUDITED = [path for job in JOBS if job.folder.name == "audit" for path in job.outputs if path.suffix]
 UNLISTED = {job.name: job for job in JOBS}
+
+if REPORTING := any(argument.partition("=")[0] == "--report" for argument in sys.argv):
+    from manyturn.workflow import report_text
+
+    REPORT_TEXT = tempfile.TemporaryDirectory(prefix="manyturn-")
+    with stopping_on_faults():
+        report_text.write([job.folder for job in JOBS if job.makes_results], Path(REPORT_TEXT.name))
+
+    report: f"{REPORT_TEXT.name}/opening.rst"
 
 
 def declared(paths):
@@ -58,6 +69,7 @@ def marked(job, path):
     return report(
         update(directory(name)),  # so that a job that fails leaves the last good results
         patterns=[REPORTED[path.name]],
+        caption=f"{REPORT_TEXT.name}/{job.folder.name}.rst" if REPORTING else None,
         category=job.folder.name,
         subcategory=path.name,
         labels={"name": "{name}"},
