@@ -4,6 +4,7 @@ import subprocess
 
 import nbformat
 import pytest
+from hatchling.builders.sdist import SdistBuilder
 
 import manyturn as mt
 from manyturn.release.init import init
@@ -61,3 +62,14 @@ def test_in_a_new_project_git_takes_every_shipped_file_and_no_uploaded_log(tmp_p
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
     seen = subprocess.check_output(["git", "ls-files", "-zo", "--exclude-standard"], cwd=tmp_path, text=True)
     assert set(seen.split("\0")[:-1]) == {file.as_posix() for file in shipped}
+
+
+def test_a_source_archive_takes_no_private_file(tmp_path):
+    """Hatch reads .gitignore too, but unlike git it takes a named file out of an ignored folder."""
+    shutil.copy(ROOT / ".gitignore", tmp_path)
+    private = ["outputs/reference/depth/private/turns/a.parquet", "outputs/mine/depth/labels.parquet"]
+    for name in [*private, public := "outputs/reference/depth/labels.parquet"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    builder = SdistBuilder(str(tmp_path), config={"project": {"name": "a", "version": "1"}})
+    assert {file.relative_path for file in builder.recurse_project_files()} - {".gitignore"} == {public}
