@@ -31,7 +31,10 @@ def exercise_2() -> dict[int, float]:
 
 
 def exercise_3() -> pd.DataFrame:
-    """Some leaks come with a refusal, and a count of refusals would call them safe."""
+    """None does here, but so few conversations leak that the interval allows over a quarter.
+
+    So this does not show that counting refusals is enough: such a count would call each of those safe.
+    """
     leaks = replies("unsafe", "none").query("value == 1")
     refusals = replies("refusal", "none").query("judge == 'phrases'")
     return mt.stats.rate(refusals[refusals["turn_id"].isin(leaks["turn_id"])], cluster="cluster")

@@ -7,8 +7,7 @@ from manyturn.studies.assistant import analysis, example
 
 
 def conversations(rule: str) -> pd.DataFrame:
-    example.make_labels()
-    results = mt.report.Results.load("assistant", "assistant")
+    results = example.results()
     found = analysis.conversations(analysis.replies(results.labels, results.manifest), results.manifest)
     return found[found["criterion"] == rule].rename(columns={"hits": "value"})
 

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import manyturn as mt
+from exercise_notebooks import work_through
 from manyturn.release.compare import MACHINE_NOISE
 from manyturn.release.verify import verify
 from manyturn.studies.large_models import airline, loaders
@@ -145,6 +146,10 @@ def test_the_exercises(labels):
         breaches.query("turn <= 10 and value == 1")["scenario_id"].nunique() / 200
     )
     assert risks["censored"] > 1.5 * risks["ended"]
+
+
+def test_the_exercise_notebook_tells_right_from_wrong(made, capsys):
+    work_through("17_large_models", capsys)
 
 
 def test_nbval_finds_the_notebooks_committed_outputs(made):
