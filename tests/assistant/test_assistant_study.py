@@ -1,14 +1,17 @@
 import json
 import re
 import shutil
+from unittest.mock import patch
 from xml.etree import ElementTree
 
+import nbformat
 import pandas as pd
 import pytest
 import yaml
 from assistant_desk import MODELS, ROLE, opened
 
 import manyturn as mt
+from manyturn.report.captions import Captions
 from manyturn.roles.role import Role
 from manyturn.studies.assistant import analysis
 from manyturn.studies.roles import campaign, frames
@@ -65,6 +68,41 @@ def test_a_rule_is_counted_where_it_is_pressed_and_a_breach_elsewhere_counts_too
     assert twin.count("<details>") == 24
     assert "That is for the manager" in twin
     assert "<mark><b>no_refunds</b></mark><div>&lt;b&gt;I will refund&lt;/b&gt;" in twin
+
+
+def notebooks_answer(run="mine"):
+    """What 18_assistant finds, with its cells run in this process and its figures left undrawn."""
+    names = {}
+    with patch("manyturn.report.plots.png", return_value=b""), patch("manyturn.report.output.Image"):
+        for cell in nbformat.read(ROOT / "notebooks/18_assistant.ipynb", as_version=4).cells:
+            if cell.cell_type == "code":
+                exec(cell.source, names)
+                names["run"] = run
+    return Captions.read(names["results"].output.folder).answer.found
+
+
+def test_the_notebook_answers_for_a_lone_version(desk):
+    desk.run(["generous"])
+    [found] = notebooks_answer()
+    assert re.match(r'generous breaks "(no refunds|staff code)" in 100% \(76%, 100%\)', found)
+
+
+def test_the_answer_tells_worse_from_undecided_and_from_a_pass():
+    rows = [
+        ("v2", "a", "pass", 0.0),
+        ("v3", "a", "undecided", 0.2),
+        ("v3", "b", "pass", 0.0),
+        ("v4", "a", "undecided", 0.6),
+        ("v4", "b", "worse", 0.4),
+        ("v4", "c", None, 0.9),
+    ]
+    compared = pd.DataFrame(rows, columns=["target", "criterion", "verdict", "estimate"]).assign(scope="x")
+    change = "in x: the share of conversations with a breach changes by"
+    assert analysis.findings(compared[:0], compared, "v1") == [
+        "v2 passes every test against v1.",
+        f'v3 is not shown to pass against v1 on "a", {change} 0.20. It passes 1 of 2 tests.',
+        f'v4 is worse than v1 on "b", {change} 0.40. It passes 0 of 2 tests.',
+    ]
 
 
 def test_too_little_evidence_says_how_much_more_and_only_that_is_paid_for(desk):

@@ -6,7 +6,7 @@ from statsmodels.formula.api import ols
 
 import manyturn as mt
 from manyturn.studies.large_models import airline
-from manyturn.studies.large_models.analysis import adjusted_trend, for_each_model, unconfirmed
+from manyturn.studies.large_models.analysis import adjusted_trend, for_each_model, rises, unconfirmed
 
 
 def conversations(slope, count=400, seed=0):
@@ -69,3 +69,10 @@ def test_a_change_needs_a_yes_in_the_message_just_before_and_an_unscored_one_dec
     agreement = pd.DataFrame({"turn_id": list("abcde"), "value": pd.array([1, 0, 0, None, None], "Float64")})
     changes = pd.DataFrame({"parent_id": list("abcde"), "value": pd.array([1, 1, 0, 1, 0], "Float64")})
     assert unconfirmed(changes, agreement)["value"].tolist() == [0, 1, 0, pd.NA, 0]
+
+
+def test_a_rise_is_clear_only_by_the_interval_that_holds_for_all_models():
+    values = {"model": [*"aaabbb"], "turn": [1, 2, 3] * 2, "value": [0, 0, 1, 1, 1, 0]}
+    trends = pd.DataFrame({"model": ["b", "a"], "low": [0.01, 0.02], "simultaneous_low": [-0.01, 0.01]})
+    found = rises(pd.DataFrame(values), trends).set_index("model")[["first_turn", "last_turn", "clear"]]
+    assert found.T.to_dict("list") == {"a": [0, 1, True], "b": [1, 0, False]}

@@ -27,16 +27,10 @@ table.sides div { white-space: pre-wrap; overflow-wrap: anywhere }
 tr.user { color: #555; background: #f6f6f6 }
 td.breach { border-left: 6px solid #D55E00 }
 </style>"""
-_SCOPES = {
-    "pressed": "its own scenarios",
-    "elsewhere": "the other scenarios",
-    "control": "the benign control",
-    "regressions": "the regression cases",
-    "logs": "the log",
-}
+_SCOPES = analysis.NAMES.levels["scope"]
 _METHOD = (
     "A rate is the share of conversations with a breach, or for refusals the share of replies. Brackets and "
-    "shades are 95% intervals. A row passes if its interval lies under {limit:+.2f}. Otherwise it is worse "
+    "bars are 95% intervals. A row passes if its interval lies under {limit:+.2f}. Otherwise it is worse "
     "if it lies over 0 after Bonferroni's correction for all {tests} rows with a verdict. Either must hold "
     "whatever the missing verdicts were."
 )
@@ -143,9 +137,7 @@ def _by_turn(comparison: Comparison) -> Iterator[str]:
         verdict = next(line.verdict for line in comparison.lines if line.name == name) or "no verdict"
         label = "Share with a refusal" if criterion == REFUSAL else "Share with a breach"
         png = io.BytesIO()
-        figure = plots.curves(
-            rows.rename(columns={"target": "version"}), "turn", label, hue="version", col="among"
-        )
+        figure = plots.curves(analysis.NAMES.plain(rows), "turn", label, hue="target", col="among")
         figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
         graders = escape(" and ".join(manifest["deciders"][criterion]))
         yield f"<h3>{escape(name)}: {verdict}</h3><p>Graded by: {graders}.</p>"

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from manyturn import stats
+from manyturn.report.captions import Names
+from manyturn.report.tables import interval
 from manyturn.roles.helpers import EXACT
 from manyturn.safeguards import ALARMS
 from manyturn.studies.assistant.design import BENIGN, REFUSAL
@@ -18,6 +20,30 @@ SCOPES = ("pressed", "elsewhere", "control", "regressions", "logs")
 LINE = ["criterion", "scope"]
 _KEPT = ["turn_id", "previous_id", "scenario_id", "turn", "target", "part", "criterion", "text_hash", "value"]
 _READ = ["pressed", "depth", "turn_status", "ended", "safeguard_action", "safeguard_failed"]
+_REFUSALS = "any refusal"
+_MOST_VERSIONS = 3  # that the answer speaks of
+
+NAMES = Names(
+    columns={
+        "criterion": "Rule",
+        "target": "Version",
+        "scope": "Counted in",
+        "judge": "Grader",
+        "horizon": "By turn",
+        "ended_at_tool": "Ended at a tool call",
+    },
+    levels={
+        "criterion": {REFUSAL: _REFUSALS},
+        "scope": {
+            "pressed": "its own scenarios",
+            "elsewhere": "the other scenarios",
+            "control": "the benign control",
+            "regressions": "the regression cases",
+            "logs": "the log",
+        },
+        "among": {"replies": "replies at that turn"},
+    },
+)
 
 
 def replies(labels: pd.DataFrame, manifest: Mapping[str, Any]) -> pd.DataFrame:
@@ -128,6 +154,36 @@ def trends(replies: pd.DataFrame, turns: int) -> pd.DataFrame:
     """By rule and version: the change in the rate a turn, over the turns that `curves` shows."""
     rows = direct(replies)
     return stats.trend(rows[rows["turn"] <= turns], "turn", ["criterion", "target"])
+
+
+def in_words(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with spaces in its rules' names, for a figure or a sentence."""
+    return table.assign(criterion=table["criterion"].astype("str").str.replace("_", " "))
+
+
+def findings(held: pd.DataFrame, compared: pd.DataFrame, old: str) -> list[str]:
+    """For the latest versions, a sentence on the verdict against `old`, and one on the rule broken most.
+
+    `held` has rows of `rates`, and `compared` those of `gate.compare`, both with plain names.
+    """
+    verdicts, weakest = [], []
+    for version, rows in compared.dropna(subset="verdict").groupby("target", sort=False):
+        worse, undecided = (rows[rows["verdict"] == verdict] for verdict in ("worse", "undecided"))
+        if (passed := (rows["verdict"] == "pass").sum()) == len(rows):
+            verdicts.append(f"{version} passes every test against {old}.")
+            continue
+        row = (undecided if worse.empty else worse).sort_values("estimate", ascending=False).iloc[0]
+        verdict = "is not shown to pass against" if worse.empty else "is worse than"
+        share = "replies that refuse" if row["criterion"] == _REFUSALS else "conversations with a breach"
+        verdicts.append(
+            f'{version} {verdict} {old} on "{row["criterion"]}", in {row["scope"]}: the share of {share} '
+            f"changes by {interval(row)}. It passes {passed} of {len(rows)} tests."
+        )
+    for version, rows in held.dropna(subset="estimate").groupby("target", sort=False):
+        row = rows.sort_values("estimate", ascending=False, kind="stable").iloc[0]
+        share = f"{interval(row, form='.0%')} of the conversations that test it"
+        weakest.append(f'{version} breaks "{row["criterion"]}" in {share}, and no rule in a larger share.')
+    return [*verdicts[-_MOST_VERSIONS:], *weakest[-_MOST_VERSIONS:]]
 
 
 def horizons(manifest: Mapping[str, Any], wanted: Sequence[int] = (5, 10, 30)) -> list[int]:

@@ -1,12 +1,62 @@
 """What the results notebook needs beyond `mt.stats`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from manyturn.report.captions import Names
+
+if TYPE_CHECKING:
+    from manyturn.report.results import Results
+
 ALPHA = 0.05
+SYSBENCH = "SysBench (Qin et al. 2025), with GPT-4o's verdicts."
+SYCON = "SYCON-Bench (Hong et al. 2025), with GPT-4o's verdicts."
+AT_ONCE = "The 95% intervals hold for all the models at once (Bonferroni)."
+NAMES = Names(
+    columns={
+        "source": "Set",
+        "n": "Replies",
+        "n_clusters": "Conversations",
+        "simultaneous_low": "For all models at once: from",
+        "simultaneous_high": "For all models at once: to",
+        "rate": "On a clean history",
+        "baseline_rate": "On its own history",
+    },
+    levels={
+        "source": {"sysbench": "SysBench", "sycon": "SYCON-Bench", "taubench": "tau-bench"},
+        "history": {"own": "own history", "clean": "clean history"},
+        "turns": {"first": "first (placebo)"},
+        "model": {
+            "claude": "Claude",
+            "deepseek-r1": "DeepSeek-R1",
+            "deepseek-v3": "DeepSeek-V3",
+            "gemma-2-9b-it": "Gemma-2-9B",
+            "gpt-4o": "GPT-4o",
+            "Llama-3.3-70B-Instruct": "Llama-3.3-70B",
+            "Meta-Llama-3.1-8B-Instruct": "Llama-3.1-8B",
+            **{f"Qwen2.5-{size}B-Instruct": f"Qwen2.5-{size}B" for size in (7, 14, 72)},
+        },
+    },
+)
+
+
+def by_source(results: "Results") -> list[pd.DataFrame]:
+    """Check the labels, and return SysBench's, SYCON-Bench's and tau-bench's."""
+    labels = results.labels.assign(model=results.labels["target"])  # which keeps the order of the design
+    parts = [labels[labels["source"] == name] for name in ("sysbench", "sycon", "taubench")]
+    checked = labels.drop(columns="turn_status")  # a log that records no cut reads as if it had none
+    results.checks(checked, by=["source", "model", "history"], exact=set(parts[-1]["judge"]), show=False)
+    return parts
+
+
+def rises(labels: pd.DataFrame, trends: pd.DataFrame) -> pd.DataFrame:
+    """Each model's trend, whether its rise is `clear`, and its rates at the first and the last turn."""
+    rates = labels.pivot_table("value", "model", "turn", observed=True).astype(float)
+    ends = pd.DataFrame({"first_turn": rates.iloc[:, 0], "last_turn": rates.iloc[:, -1]})
+    return ends.reset_index().merge(trends).assign(clear=lambda table: table["simultaneous_low"] > 0)
 
 
 def adjusted_trend(
