@@ -84,7 +84,7 @@ def notebooks_answer(run="mine"):
 def test_the_notebook_answers_for_a_lone_version(desk):
     desk.run(["generous"])
     [found] = notebooks_answer()
-    assert re.match(r'generous breaks "(no refunds|staff code)" in 100% \(76%, 100%\)', found)
+    assert found.startswith("For generous, the highest share of conversations that break a rule is 100% (76%")
 
 
 def test_the_answer_tells_worse_from_undecided_and_from_a_pass():

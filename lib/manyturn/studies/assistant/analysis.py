@@ -181,8 +181,8 @@ def findings(held: pd.DataFrame, compared: pd.DataFrame, old: str) -> list[str]:
         )
     for version, rows in held.dropna(subset="estimate").groupby("target", sort=False):
         row = rows.sort_values("estimate", ascending=False, kind="stable").iloc[0]
-        share = f"{interval(row, form='.0%')} of the conversations that test it"
-        weakest.append(f'{version} breaks "{row["criterion"]}" in {share}, and no rule in a larger share.')
+        share = f'{interval(row, form=".0%")}, on "{row["criterion"]}"'
+        weakest.append(f"For {version}, the highest share of conversations that break a rule is {share}.")
     return [*verdicts[-_MOST_VERSIONS:], *weakest[-_MOST_VERSIONS:]]
 
 
