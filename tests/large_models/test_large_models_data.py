@@ -154,7 +154,13 @@ def test_the_exercise_notebook_tells_right_from_wrong(made, capsys):
 
 def test_nbval_finds_the_notebooks_committed_outputs(made):
     said = made.python(
-        "-m", "pytest", "-q", "--nbval", "--nbval-cell-timeout=600", "notebooks/17_large_models.ipynb"
+        "-m",
+        "pytest",
+        "-q",
+        "--nbval",
+        "--nbval-cell-timeout=600",
+        "notebooks/17_large_models.ipynb",
+        "notebooks/tables/17_large_models.ipynb",
     )
     assert re.search(r"\d+ passed", said)
 
@@ -165,6 +171,6 @@ def test_verify_makes_the_labels_again_and_finds_the_one_changed_table(made, pro
     findings = verify("large_models", tolerance=MACHINE_NOISE)
     (problem,) = findings.problems
     assert "trend.csv has '0.122' in row 2" in problem
-    assert "made again from 33 published files" in findings.passed[0]
+    assert any("made again from 33 published files" in line for line in findings.passed)
     assert not findings.unchecked
     assert not (table.parents[1] / "labels.parquet").exists()
