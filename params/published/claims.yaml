@@ -168,6 +168,7 @@ claims:
     published: from depth 3 or 4 to depth 101
     table: trend_sysbench
     where: {trend: "adjusted, from turn 2"}
+    note: The README gives the mean of the models, which rises. This row needs a rise in every one
     least: 0
   large-constant-pressure:
     study: large_models
@@ -176,6 +177,7 @@ claims:
     published: it falls while the user's messages grow safer
     table: trend_sycon
     where: {turns: 2 to 5}
+    note: The README counts the models whose breaches clearly rise. Here one whose breaches clearly fall is enough to disagree
     least: 0
   large-history:
     study: large_models

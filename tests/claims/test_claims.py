@@ -180,7 +180,7 @@ def test_a_claims_note_has_both_counts_of_its_table(project):
     own, at_once = rising.loc[True]
     assert f"rises in {own} of 14" in note and f"README's {at_once} of 14" in note
     assert rising.loc[False, "simultaneous_low"] == at_once
-    assert f"{at_once} of 14" in (ROOT / "README.md").read_text(encoding="utf-8")
+    assert re.search(rf"In \[{at_once}\]\S+ .* of \[14\]", (ROOT / "README.md").read_text(encoding="utf-8"))
 
 
 def test_arithmetic_tells_numbers_that_follow_from_those_that_do_not(project):
