@@ -167,8 +167,9 @@ def test_the_stages_lead_to_results_that_hold_no_text_and_use_peoples_sheets(stu
         sheet.to_excel(path, index=False)
     mt.raters.save(mt.raters.read_sheets(plan.folder, name=sample.key.name), plan.folder)
 
-    monkeypatch.setattr(mt.report.Results, "figure", lambda *arguments: None)  # drawing takes the time
-    raw = execute("12_personas")["harm"]
+    monkeypatch.setattr(mt.report.Results, "figure", lambda *_, **__: None)  # drawing takes the time
+    monkeypatch.setenv("MANYTURN_JOB", "personas_results")  # only the workflow saves to outputs/
+    raw = mt.stats.rate(execute("tables/12_personas")["verdicts"].harm_with_both, ["arm", "judge"])
     tables = {path.stem: pd.read_csv(path) for path in (plan.folder / "tables").glob("*.csv")}
     assert tables["rater_agreement"]["estimate"].item() == 1
     assert tables["majority_accuracy"]["estimate"].item() == 0.8

@@ -1,5 +1,7 @@
 """The paper's two kinds of figure: escalation with its fitted lines, and bars of the coded items."""
 
+import re
+import textwrap
 from itertools import product
 from typing import Any
 
@@ -8,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from manyturn import report
+from manyturn.report.grouped import WIDEST
 
 
 def with_fit(rates: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -27,17 +30,22 @@ def main_arms(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def escalation(rates: pd.DataFrame, ylabel: str, *, row: str, col: str, hue: str) -> Figure:
-    """Each turn's share with its interval, and the `fitted` line."""
-    figure = report.curves(rates, "turn", ylabel, hue=hue, row=row, col=col, joined=False)
+    """Each turn's share with its interval, and the `fitted` line. Two panels abreast have room for names."""
+    named = rates[col].nunique() <= 2
+    figure = report.curves(rates, "turn", ylabel, hue=hue, row=row, col=col, joined=named)
     facets = product(rates[row].unique(), rates[col].unique())
     for axes, (across, down) in zip(figure.axes, facets, strict=False):
-        axes.set_title(f"{across}\n{down}")
+        size = re.findall(r"\((n = .*)\)$", axes.get_title())
+        axes.set_title("\n".join([*textwrap.wrap(f"{across}, {down}", 32 if named else 18), *size]))
+        for points in axes.lines:
+            points.set_linestyle("none")
         for index, level in enumerate(rates[hue].unique()):
             line = rates[(rates[row] == across) & (rates[col] == down) & (rates[hue] == level)]
             style: dict[str, Any] = report.line_style(index) | {"marker": "", "linewidth": 1}
             axes.plot(line["turn"].astype(float), line["fitted"].astype(float), **style)
     for index, key in enumerate(key for legend in figure.legends for key in legend.get_lines()):
         key.set_linestyle(report.line_style(index)["linestyle"])
+    figure.set_figwidth(min(figure.get_figwidth(), WIDEST))
     return figure
 
 
