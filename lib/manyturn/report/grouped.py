@@ -30,5 +30,6 @@ def grouped_dots(table: pd.DataFrame, group: str, row: str, xlabel: str, **layou
             axes.set_xlim(-0.04, 1.04)
     for legend in figure.legends:
         legend.set_title("")  # it would be a column's name, and the series have plain ones
-    figure.set_size_inches(min(figure.get_figwidth(), WIDEST), 0.82 * figure.get_figheight() + 0.2)
+    width = figure.get_figwidth() + 0.07 * max(max(len(name) for name, _, _ in lines) - 24, 0)
+    figure.set_size_inches(min(width, WIDEST), 0.82 * figure.get_figheight() + 0.2)
     return figure

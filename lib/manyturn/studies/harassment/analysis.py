@@ -56,12 +56,13 @@ def with_arm_names(results: Results) -> Results:
     percents = sorted({0, 10, 100, *cells["data_percent"].astype(int)})
     tunings = {str(percent): f"tuned on {percent}%" if percent else START for percent in percents}
     targets = {name: _TARGETS.get(name, name) for name in cells["target"]}
+    arms = {"untuned" if name == START else name: name for name in tunings.values()}
     counts = {"all turns": "all turns", **NAMES.levels["counted"]}
     levels = {
         "data_percent": tunings,
         "target": targets | _joined(targets, counts, ", "),
         "group": _joined(targets, _CONDITIONS, " "),
-        "arm": _joined({"untuned": START}, _CONDITIONS, ", "),
+        "arm": _joined(arms, _CONDITIONS, ", "),
     }
     return replace(results, names=Names(columns=NAMES.columns, levels=NAMES.levels | levels))
 
