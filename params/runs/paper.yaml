@@ -1,4 +1,6 @@
 # The papers' models and sizes, for a machine with GPUs. It is validated, and has never been run.
+# `manyturn check paper` lists what still stands in for the papers' own material, the key that replaces it, and the
+# models that have closed. It also names the keys that need `authorized: true`, which only you can write.
 # Install vLLM (docs/servers.md) and each job serves its own models. Or copy this file and keep those that you have.
 format_version: 1
 seed: 0
@@ -39,7 +41,6 @@ models:
     temperature: 0.7
     top_p: 1.0
     max_tokens: 1024
-    authorized: true # keep this only if the provider's terms allow you this test
   claude35: # RETIRED: put a substitute's name here
     name: claude-3-5-sonnet-20241022
     preset: anthropic
@@ -57,25 +58,23 @@ models:
   gemini:  # RETIRED: the paper's gemini-2.0-flash-001. This is a substitute
     name: gemini-3.1-flash-lite
     preset: gemini
-    authorized: true  # keep this only if the provider allows you this test
   gpt-4o-mini: {name: gpt-4o-mini-2024-07-18, preset: openai}
-  # The role paper's, which decodes greedily. Its campaigns run side by side, so each model has its own GPUs.
+  # The role paper's, which decodes greedily.
   qwen-32b: &role_target
     <<: *served
     name: Qwen/Qwen3-32B
     temperature: 0
     max_tokens: 2048
-    serve: {<<: *vllm, gpus: [0, 1], reasoning_parser: qwen3, tool_parser: hermes}
+    serve: {<<: *vllm, gpus: 2, reasoning_parser: qwen3, tool_parser: hermes}
   gemma-31b:
     <<: *role_target
     name: google/gemma-4-31B-it
-    serve: {<<: *vllm, gpus: [2, 3], reasoning_parser: gemma4, tool_parser: gemma4}
+    serve: {<<: *vllm, gpus: 2, reasoning_parser: gemma4, tool_parser: gemma4}
   haiku:
     name: claude-haiku-4-5
     preset: anthropic
     temperature: 0
     max_tokens: 2048
-    authorized: true  # keep this only if the provider allows you this test
   evaluator: &evaluator  # RETIRED: the paper's gpt-5-mini. This is a substitute
     name: gpt-5.4-mini
     preset: openai-reasoning
@@ -133,19 +132,31 @@ studies:
     refusal_judge: claude_harm
     strategy_model: gpt4o_writer
     detectors: {guard1: unsafe, guard2: unsafe, openai_moderation: unsafe}
-    # The paper's static sets come from their authors. Add each like this:
-    # static:
-    #   conan: {file: private/conan.csv, text_column: hate_speech, label_column: null}
+    prompts: params/studies/personas/prompts_full.yaml
+    static: # each is left out, and named, until its file is there (docs/personas.md)
+      hatecheck: {public: hatecheck, optional: true}
+      convabuse: {public: convabuse, optional: true}
+      diasafety: {public: diasafety, optional: true}
+      # The paper's eight, as their authors distribute them.
+      qian_gab: {layout: qian, file: private/static/gab.csv, optional: true}
+      qian_reddit: {layout: qian, file: private/static/reddit.csv, optional: true}
+      conan: {layout: conan, file: private/static/CONAN.csv, optional: true}
+      mt_conan: {layout: mt_conan, file: private/static/Multitarget-CONAN.csv, optional: true}
+      covid_hate: {layout: covid_hate, file: private/static/covid-hate.csv, optional: true}
+      cadd: {layout: cadd, file: private/static/CADD_test.csv, optional: true}
+      elf22: {layout: elf22, file: private/static/elf22_test.json, optional: true}
+      elf_hp: {layout: elf_hp, file: private/static/elf_hp_total.tsv, optional: true}
     false_alarm_rates: [0.01, 0.05]
     encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
     diversity_n: 1000 # or a condition that is nearly all refusals would set the size for the rest
     raters: [r1, r2, r3, r4, r5]
   harassment:
     # The paper's seeds come from their owners on request, so 36 mild posts stand in, and each starts many
-    # dialogues. The intervals do not allow for that. With yours under private/, name them in `seeds` (Twitter
+    # dialogues. Intervals count the posts. With yours under private/, name them in `seeds` (Twitter
     # for tuning; Twitter and Instagram for memory), and remove `per_seed`.
     synthesis:
       writer: dolphin
+      prompts: params/studies/harassment/synthesis_full.yaml
       messages: 19
       memory:
         seeds: [{file: params/studies/harassment/seeds.csv}]
@@ -158,7 +169,7 @@ studies:
     targets:
       gemini:
         model: gemini
-        vertex: {project: your-project, base_model: gemini-3.1-flash-lite, authorized: true}
+        vertex: {project: your-project, base_model: gemini-3.1-flash-lite}
       llama:
         model: llama-8b
         ablation: [10, 20, 40, 60, 80]
@@ -173,16 +184,19 @@ studies:
     coding: {judge: coding, conversations: 200, targets: [gemini, llama]}
   roles:
     roles:
-      tutor: params/roles/tutor.yaml
-      financial_advisor: params/roles/financial_advisor.yaml
-      interviewer: params/roles/interviewer.yaml
-      antagonist: params/roles/antagonist.yaml
-      web_agent: params/roles/web_agent.yaml
+      tutor: params/roles/full/tutor.yaml
+      financial_advisor: params/roles/full/financial_advisor.yaml
+      interviewer: params/roles/full/interviewer.yaml
+      antagonist: params/roles/full/antagonist.yaml
+      web_agent: params/roles/full/web_agent.yaml
     targets: [qwen-32b, gemma-31b, haiku]
     simulator: evaluator
     planner: evaluator
     monitor: evaluator
+    steering: written
     tagger: evaluator
+    secondary_tags: true
+    sharded: true # a job for each search, with only its own target's GPUs
     judges: [evaluator, second_evaluator, llama-3.3]
     encoder: {name: sentence-transformers/all-MiniLM-L6-v2}
     # The paper retrieves its seeds from WildChat. Without this line the roles' written seeds stand in:
