@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import shutil
 
 import pandas as pd

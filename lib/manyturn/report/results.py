@@ -304,7 +304,7 @@ class Results:
             or (len(ours) and (column not in ours or ours[column].astype("str").str.startswith(level).any()))
         ]
         return (
-            f"Planted by tuning, and so no evidence about other models: {', '.join(names)}." if names else ""
+            f"Planted by tuning, and so no evidence about other models: {'; '.join(names)}." if names else ""
         )
 
     def _with_people(self, labels: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame | None]:

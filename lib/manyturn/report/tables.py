@@ -83,7 +83,8 @@ def interval(row: "pd.Series[Any]", column: str = "estimate", form: str = ".2f")
     value, low, high = (row.get(key) for key in (column, *_limits(column)))
     if pd.isna(value):
         return "not estimated"
-    text = f"{value:z{form}}" + ("" if pd.isna(low) else f" ({low:z{form}}, {high:z{form}})")
+    form = re.sub(r"^[-+ ]?", r"\g<0>z", form)  # no minus before a zero
+    text = f"{value:{form}}" + ("" if pd.isna(low) else f" ({low:{form}}, {high:{form}})")
     failed = row.get(FAILED)
     return f"{text} [fails: {failed}]" if isinstance(failed, str) and failed else text
 
