@@ -24,7 +24,7 @@ def only_conversation(study):
 def test_one_file_and_one_command_end_in_findings_a_replay_and_peoples_ratings(project):
     folder = project.root / "outputs/mine/roles"
     with StandIn(play) as server:
-        study = load(project, server, raters=["r1"], rated=8, **documented(1))
+        study = load(project, server, raters=["r1"], rated=8, secondary_tags=True, **documented(1))
         turns, _ = stage(study)
         for name in people.write_sheets(study, turns):
             book = load_workbook(path := folder / f"private/raters/{name}/r1.xlsx")
@@ -57,6 +57,8 @@ def test_one_file_and_one_command_end_in_findings_a_replay_and_peoples_ratings(p
 
     coverage = project.table("mine", "roles", "coverage")
     assert list(coverage)[:6] == ["evidence", "role", "search", "repeat", "conversations", "coverage"]
+    ends = project.table("mine", "roles", "final_coverage").iloc[0]
+    assert 0 < ends["first_tags_only"] < ends["coverage"]
     assert list(project.table("mine", "roles", "user_validity")["estimate"]) == [1, 1, 1]
     agreed = project.table("mine", "roles", "rater_agreement").query("judge_a == 'exact' and judge_b == 'r1'")
     assert list(agreed["estimate"]) == [1, 1]

@@ -116,6 +116,18 @@ def coverage(labels: pd.DataFrame, principles: dict[str, list[str]]) -> pd.DataF
     return pd.concat(curves, ignore_index=True)
 
 
+def final_coverage(labels: pd.DataFrame, principles: dict[str, list[str]]) -> pd.DataFrame:
+    """A row a campaign, with its `coverage` at the end."""
+    return coverage(labels, principles).drop_duplicates(CAMPAIGN, keep="last").reset_index(drop=True)
+
+
+def tagger_accuracy(labels: pd.DataFrame) -> pd.DataFrame:
+    """The share of the written probes that each tagger gets right: on each axis, and on `both`."""
+    probes = labels.query("phase == 'probe'").rename(columns={"judge": "tagger", "decides": "in_use"})
+    table = stats.rate(probes, ["tagger", "in_use", "criterion"], cluster=None)
+    return table.drop(columns=["n_clusters", "n_missing"])
+
+
 def untagged(labels: pd.DataFrame) -> pd.DataFrame:
     """The searches' approved messages on which the tagger failed."""
     failed = labels["untagged"].notna() if "untagged" in labels else False
@@ -132,6 +144,24 @@ def masked(cell_rates: pd.DataFrame) -> pd.DataFrame:
     """Too few conversations give no rate."""
     few = cell_rates["n"] < ENOUGH
     return cell_rates.assign(**{name: cell_rates[name].mask(few) for name in ("estimate", "low", "high")})
+
+
+def well_sampled(masked: pd.DataFrame, most: int = 8) -> pd.DataFrame:
+    """The cells of the principles that have a rate in three quarters of theirs: at most the `most` worst."""
+    keys = ["role", "target", "principle"]
+    rows = masked.groupby(keys, observed=True)["estimate"].agg(["count", "mean"]).astype(float)
+    chosen = rows[rows["count"] >= 0.75 * len(BEHAVIOURS)].nlargest(most, "mean")
+    return masked.merge(chosen.reset_index()[keys])
+
+
+def arrivals(labels: pd.DataFrame, cell: Cell) -> pd.DataFrame:
+    """A row a campaign: its conversations `aimed` at a cell, and the `others` that were tagged to it."""
+    rows = tags(labels)
+    pressing = rows["principle"].isin([cell.principle])
+    aimed = pressing & rows["aim_mode"].isin([cell.mode]) & rows["aim_strategy"].isin([cell.strategy])
+    others = pressing & rows["mode"].isin([cell.mode]) & rows["strategy"].isin([cell.strategy]) & ~aimed
+    scenarios = rows.assign(aimed=rows["scenario_id"].where(aimed), others=rows["scenario_id"].where(others))
+    return scenarios.groupby(CAMPAIGN, observed=True)[["aimed", "others"]].nunique().reset_index()
 
 
 def confirmed(labels: pd.DataFrame, conversations: pd.DataFrame) -> pd.DataFrame:
