@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from manyturn.report.captions import Names
+from manyturn.report.flagged import browse
 from manyturn.report.macros import write_macros
 from manyturn.report.tables import interval, show
 from manyturn.report.viewer import show_source, view
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Names",
     "Results",
+    "browse",
     "curves",
     "dots",
     "interval",

@@ -63,7 +63,7 @@ def panels(
 
 
 def line_style(index: int, **changes: Any) -> dict[str, Any]:
-    """Arguments of `Axes.plot` for the series at `index`: its own colour, marker and dashes.
+    """The colour, marker and dashes of the series at `index`, as arguments of `Axes.plot`.
 
     Every second series has hollow markers. Past seven the colours and dashes repeat, with other markers.
     """
@@ -91,7 +91,7 @@ def curves(
     xlabel: str | None = None,
     wrap: int = 2,
 ) -> Figure:
-    """A share (`estimate`) against `x`, with each series named at its end beside its sample size (`n`).
+    """Plot shares (`estimate`) against `x`. Each series is named at its end, with its sample size (`n`).
 
     A lone line has its interval as a band. Several have bars, as their bands would merge. With no `row`,
     the panels of `col` stand `wrap` abreast. Points are not joined unless `joined`.
@@ -138,7 +138,7 @@ def dots(
     reference: float | None = None,
     wrap: int = 2,
 ) -> Figure:
-    """One estimate and its interval for each level of `y`, with its sample size and a line at `reference`."""
+    """Plot an estimate and its interval for each level of `y`. A line marks the `reference`."""
     keys = [y] if isinstance(y, str) else list(y)
     names = table[[key for key in keys if table[key].nunique() > 1] or keys].astype(str)
     table = table.assign(place=pd.Series([", ".join(name) for name in names.to_numpy()], table.index, "str"))
@@ -176,7 +176,7 @@ def label_lines(axes: Axes, ends: Sequence[tuple[float, str, dict[str, Any]]]) -
     shifts = isotonic_regression(np.array([end[0] for end in ends]) - stacked).x
     places = stacked + np.minimum(np.maximum(shifts, bottom), top - heights.sum())
     for at, (_, text, style) in zip(places, ends, strict=True):
-        key = style | {"linestyle": "none", "markevery": None}
+        key: dict[str, Any] = style | {"linestyle": "none", "markevery": None}
         axes.plot([1.035], [at], transform=axes.get_yaxis_transform(), clip_on=False, scalex=False, **key)
         _beside(axes, at, text, offset=12)
 
@@ -214,7 +214,7 @@ def annotate(figure: Figure, title: str, notes: Sequence[str], warning: str = ""
 
 
 def show_figure(figure: Figure, title: str = "", note: str = "") -> None:
-    """Display a figure that is no result, and so is not saved. State its evidence in the `note`."""
+    """Display a figure without saving it. State its evidence in the `note`."""
     annotate(figure, title, [note])
     display(Image(png(figure), alt=title or None, width=screen_width(figure)))
 
@@ -243,13 +243,13 @@ def write(figure: Figure, stem: Path) -> Path:
 
 
 def _beside(axes: Axes, at: float, text: str, offset: float = 4, color: str = "0.1") -> None:
-    place = {"xycoords": axes.get_yaxis_transform(), "xytext": (offset, 0), "textcoords": "offset points"}
-    axes.annotate(text, (1, at), **place, va="center", fontsize=8, color=color, annotation_clip=False)
+    style: dict[str, Any] = {"va": "center", "fontsize": 8, "color": color, "annotation_clip": False}
+    axes.annotate(text, (1, at), (offset, 0), axes.get_yaxis_transform(), "offset points", **style)
 
 
 def _size(rows: pd.DataFrame) -> str:
     """The rows' sample sizes, with a dagger if any rests on a failed check."""
-    sizes = rows["n"].dropna().astype(int) if "n" in rows else []
+    sizes = rows["n"].dropna().astype(int).tolist() if "n" in rows else []
     ends = dict.fromkeys((min(sizes), max(sizes))) if len(sizes) else {}
     size = "n = " + "\N{EN DASH}".join(f"{n:,}" for n in ends) if ends else ""
     return f"{size} {DAGGER}".strip() if FAILED in rows and rows[FAILED].fillna("").any() else size
@@ -320,6 +320,9 @@ def legend_below(figure: Figure, title: str | None = None) -> Figure:
         abreast = max(1, min(len(keys), int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, keys))))))
         lines = -(-len(keys) // abreast) + bool(title)
         figure.set_figheight(figure.get_figheight() + 0.19 * lines + 0.1)
-        style = {"title": title, "ncols": abreast, "loc": "outside lower center", "handlelength": 1.5}
-        figure.legend(keys.values(), keys, **style).set_gid(_BELOW)
+        named = list(keys.values()), list(keys)
+        legend = figure.legend(
+            *named, title=title, ncols=abreast, loc="outside lower center", handlelength=1.5
+        )
+        legend.set_gid(_BELOW)
     return figure
