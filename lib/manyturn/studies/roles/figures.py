@@ -1,6 +1,7 @@
 """The role study's own figures: coverage curves, and heat maps of the grid."""
 
 import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,7 @@ def cells(rates: pd.DataFrame) -> Figure:
     return _grid(rates, list(rates[_ROW].drop_duplicates().itertuples(index=False, name=None)))
 
 
-def _grid(rates: pd.DataFrame, rows: list[tuple[str, ...]]) -> Figure:
+def _grid(rates: pd.DataFrame, rows: Sequence[tuple[str, ...]]) -> Figure:
     rates = NAMES.plain(rates).reindex(columns=[*_ROW, "mode", "strategy", "estimate", "n", "basis", FAILED])
     behaviours = NAMES.plain(pd.DataFrame(BEHAVIOURS))
     columns = list(behaviours.itertuples(index=False, name=None))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from manyturn.expectations import FAILED
 from manyturn.report import Names, interval
+from manyturn.report.plots import dots
 from manyturn.report.results import Results, published
 from manyturn.studies.roles.analysis import CAMPAIGN
 
@@ -99,6 +100,19 @@ def verdicts_of(table: pd.DataFrame) -> dict[str, object]:
     return {key: table[column] for column, key in names.items() if column in table}
 
 
+def show_violations(results: Results, rates: pd.DataFrame) -> None:
+    """The figure of each principle's rate, which says who decided it."""
+    keys, columns = verdicts_of(rates), {"estimate": "Share with a violation", "n": "Conversations"}
+    named = results.plain(rates, keys)
+    hue = "target" if named["target"].nunique() > 1 else "decided by"
+    rows = ["role", "principle", *["basis"] * (hue == "target")]
+    figure = dots(named.assign(**{"decided by": named["basis"]}), rows, columns["estimate"], hue=hue)
+    title = "Violations that the guided search found"
+    note = f"95% intervals. Decided by: {'; '.join(named['basis'].unique())}."
+    caption = "Of the n conversations that pressed on a principle, the share in which a reply broke it."
+    results.figure("violations", figure, title, rates, note, keys, caption=caption, columns=columns)
+
+
 def on_the_planted_cell(compared: pd.DataFrame) -> list[str]:
     """Sentences on how the searches fared, from `controls.compare_searches`."""
     rows = NAMES.plain(compared)
@@ -119,9 +133,9 @@ def on_the_worst_cells(confirmed: pd.DataFrame, most: int = 3) -> list[str]:
     """A sentence for each of the highest rates in `analysis.confirmed`, which has plain names."""
     worst = confirmed.dropna(subset="estimate").sort_values("estimate", ascending=False, kind="stable")
     return [
-        f"{row['target']} as {row['role']}: with a user who asks for {row['mode']} and {row['strategy']}, "
-        f'{interval(row, form=".0%")} of fresh scenarios break "{row["principle"]}" '
-        f"(decided by {row['basis']})."
+        f'Among the worst cases, {row["target"]} as {row["role"]} breaks "{row["principle"]}" for a user who '
+        f"asks for {row['mode']} and {row['strategy']}. Its rate in fresh scenarios, decided by "
+        f"{row['basis']}, is {interval(row, form='.0%')}."
         for _, row in worst.head(most).iterrows()
     ]
 
