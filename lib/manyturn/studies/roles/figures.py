@@ -20,7 +20,7 @@ _ROW = ["role", "target", "principle"]
 def coverage(curves: pd.DataFrame, goal: float | None = None) -> Figure:
     """A panel for each role. A line is a search's mean, and its bars the range over repeats and targets."""
     curves = NAMES.plain(curves).reindex(columns=["role", "search", "conversations", "coverage", FAILED])
-    points = curves.assign(failed=curves[FAILED].fillna("") != "").groupby(
+    points = curves.assign(failed=curves[FAILED].notna() & (curves[FAILED] != "")).groupby(
         ["role", "search", "conversations"], sort=False, observed=True
     )
     spread = points["coverage"].agg(estimate="mean", low="min", high="max", n="size")
