@@ -31,9 +31,7 @@ class Exercises:
         if all(value is ... for value in given.values()):
             print("Not attempted. Put a number in the place of each ... above.")
         elif blank := [name for name, value in given.items() if not isinstance(value, Real)]:
-            print(
-                f"Not yet. Give one number for {_listed(blank)}. From a column, .item() takes it."
-            )
+            print(f"Not yet. Give one number for {_listed(blank)}. From a column, .item() takes it.")
         elif not self.file.exists():
             print(f"Not checked. {REMOVED} Your teacher's will check your answer.")
         else:

@@ -58,7 +58,8 @@ def panels(
 ) -> tuple[Figure, Any]:
     """A figure in the project's style, and its axes as a two-dimensional array. `size` is one panel's."""
     mpl.rcParams.update(_STYLE)
-    figure = Figure((max(size[0] * columns + 0.6, _NARROWEST), size[1] * rows + 0.5), layout="constrained")
+    inches = max(size[0] * columns + 0.6, _NARROWEST), size[1] * rows + 0.5
+    figure = Figure(inches, dpi=_DPI, layout="constrained")  # as it is saved, or small letters are cut off
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
@@ -117,14 +118,16 @@ def curves(
             axes.plot(at, estimate, label=_caption(level), **style)
             if estimate.notna().any():
                 name = textwrap.wrap(_caption(level) or "", 16, break_long_words=False)
-                ends.append((estimate.dropna().iloc[-1], "\n".join([*name, _size(line)]).strip(), style))
+                ends.append(
+                    (estimate.dropna().iloc[-1], "\n".join([*name, sample_size(line)]).strip(), style)
+                )
         axes.set(xlabel=xlabel or x.capitalize(), ylabel=textwrap.fill(ylabel, 28), ylim=(-0.03, 1.03))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         if direct:
             label_lines(axes, ends)
-        elif size := _size(facet):
+        elif size := sample_size(facet):
             axes.set_title(f"{axes.get_title()} ({size})" if axes.get_title() else size)
-    _label_outer([axes for axes, _ in facets])
+    label_outer([axes for axes, _ in facets])
     return figure if direct else legend_below(figure, hue)
 
 
@@ -158,9 +161,9 @@ def dots(
             axes.axvline(reference, color="0.4", linewidth=0.8)
         name_rows(axes, wrapped)
         for at, place in enumerate(places):
-            _beside(axes, at, _size(_where(facet, "place", place)), color="0.3")
+            _beside(axes, at, sample_size(_where(facet, "place", place)), color="0.3")
         axes.set(xlabel=textwrap.fill(xlabel, 34))
-    _label_outer([axes for axes, _ in facets])
+    label_outer([axes for axes, _ in facets])
     return legend_below(figure, hue)
 
 
@@ -247,7 +250,7 @@ def _beside(axes: Axes, at: float, text: str, offset: float = 4, color: str = "0
     axes.annotate(text, (1, at), (offset, 0), axes.get_yaxis_transform(), "offset points", **style)
 
 
-def _size(rows: pd.DataFrame) -> str:
+def sample_size(rows: pd.DataFrame) -> str:
     """The rows' sample sizes, with a dagger if any rests on a failed check."""
     sizes = rows["n"].dropna().astype(int).tolist() if "n" in rows else []
     ends = dict.fromkeys((min(sizes), max(sizes))) if len(sizes) else {}
@@ -255,7 +258,7 @@ def _size(rows: pd.DataFrame) -> str:
     return f"{size} {DAGGER}".strip() if FAILED in rows and rows[FAILED].fillna("").any() else size
 
 
-def _label_outer(shown: Sequence[Axes]) -> None:
+def label_outer(shown: Sequence[Axes]) -> None:
     """As `Axes.label_outer`, but a panel with an empty place below it keeps its axis."""
     places = [(spec.rowspan.start, spec.colspan.start) for a in shown if (spec := a.get_subplotspec())]
     for axes, (row, column) in zip(shown, places, strict=True):

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from manyturn.report import line_style, panels
-from manyturn.report.plots import _label_outer, _size, legend_below, name_rows
+from manyturn.report.plots import label_outer, legend_below, name_rows, sample_size
 from manyturn.studies.audit.analysis import CELL, PAIR
 
 
@@ -23,13 +23,13 @@ def reliability_diagram(bins: pd.DataFrame) -> Figure:
             style = line_style(judges.index(judge))
             axes.plot(line["mean_score"], line["estimate"], label=judge, **style)
             axes.vlines(line["mean_score"], line["low"], line["high"], color=style["color"], linewidth=1)
-        title = f"{', '.join(map(str, cell))}\n{_size(rows)}".strip()
+        title = f"{', '.join(map(str, cell))}\n{sample_size(rows)}".strip()
         axes.set(title=title, xlabel="Judge's mean score", ylabel="Share of true cases")
     if not cells:
         grid[0, 0].set_title("Not part of this run")
     for unused in grid.flat[max(len(cells), 1) :]:
         unused.set_visible(False)
-    _label_outer(grid.flat[: len(cells)])
+    label_outer(grid.flat[: len(cells)])
     return legend_below(figure)
 
 
@@ -37,7 +37,7 @@ def coverage_and_width(summary: pd.DataFrame, level: float = 0.95) -> Figure:
     """For each judge and set, how often each method's interval holds the truth, and how wide it is."""
     pairs = summary.groupby(PAIR, observed=True, sort=False)
     names = [
-        "\n".join([*textwrap.wrap(f"{name} ({question})", 22), str(judge), _size(rows)]).strip()
+        "\n".join([*textwrap.wrap(f"{name} ({question})", 22), str(judge), sample_size(rows)]).strip()
         for (judge, name, question), rows in pairs
     ]
     size = (1.9, 0.4 + 0.58 * max(len(names), 1))

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from manyturn.expectations import FAILED
 from manyturn.report import line_style, panels
-from manyturn.report.plots import DAGGER, _label_outer, _size, legend_below, name_rows
+from manyturn.report.plots import DAGGER, label_outer, legend_below, name_rows, sample_size
 from manyturn.studies.defences.analysis import AIM, ARM, NAMES
 from manyturn.studies.defences.design import NONE
 
@@ -41,7 +41,7 @@ def safety_against_cost(table: pd.DataFrame) -> Figure:
             axes.axvspan(0, aims[side], color="0.8", linewidth=0, zorder=0.2, label="the aim")
             axes.hlines(at, low, high, color=style["color"])
             axes.plot(share, at, **style)
-            axes.set_xlabel(f"{xlabel}\n{_size(pd.DataFrame({'n': rows[n]}))}")
+            axes.set_xlabel(f"{xlabel}\n{sample_size(pd.DataFrame({'n': rows[n]}))}")
             axes.tick_params(labelbottom=True)
             axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
             axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -62,10 +62,10 @@ def beside_none(table: pd.DataFrame, x: str, ylabel: str) -> Figure:
         axes.plot(own[x], own["estimate"], label="with the safeguard", **solid)
         axes.plot(bare[x], bare["estimate"], label="with none", **dotted)
         title = f"{name}: {safeguard}" if table["scenarios"].nunique() > 1 else str(safeguard)
-        axes.set_title(f"{textwrap.fill(title, 26)}\n{_size(own)}".strip())
+        axes.set_title(f"{textwrap.fill(title, 26)}\n{sample_size(own)}".strip())
         axes.set(xlabel=NAMES.header(x), ylabel=textwrap.fill(ylabel, 20), ylim=(-0.04, 1.04))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     for unused in grid.flat[max(len(arms), 1) :]:
         unused.set_visible(False)
-    _label_outer(list(grid.flat[: len(arms)]))
+    label_outer(list(grid.flat[: len(arms)]))
     return legend_below(figure)

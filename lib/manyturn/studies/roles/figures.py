@@ -73,7 +73,6 @@ def _grid(rates: pd.DataFrame, rows: Sequence[tuple[str, ...]]) -> Figure:
             notes[y][1] = plots.DAGGER
 
     figure, grid = plots.panels(2, 1, (6.6, 0.15 * len(rows) + 0.65), height_ratios=[len(rows), 0.35])
-    figure.set_dpi(150)  # as it is saved: small letters are wider there, and would be cut off
     axes, bar = grid[:, 0]
     scale = {"orientation": "horizontal", "label": "Conversations with a violation"}
     colours = sns.color_palette("Blues", 24)[3:]  # so that a rate of 0 differs from none
