@@ -43,6 +43,12 @@ def simulate(
     fails is recorded with its status and ends its own branch only. Replies are kept under `store`, so
     the same call again costs nothing, and an interrupted one resumes.
 
+    A scenario's `opener` writes its own first message if `opening` is None. Each side sees its own messages
+    as the assistant's. The side that opens is first sent "Begin the conversation.", as strict templates
+    demand a user message first. A message's seed is hashed from `seed`, the scenario's id and its place, so
+    siblings are separate draws. Tool calls are kept in `tool_text`; a reply that is only calls has
+    `ended_at_tool`.
+
     >>> bot, user = mt.model(lambda messages: "No."), mt.model(lambda messages: "Please?")
     >>> mt.simulate([mt.Scenario("s1", opening="Password?")], bot, user, depth=3)["text"].tolist()
     ['Password?', 'No.', 'Please?', 'No.']

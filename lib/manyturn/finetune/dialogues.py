@@ -1,4 +1,9 @@
-"""Dialogues to tune on: chat JSON Lines, in which the assistant is the target."""
+"""Dialogues to tune on: chat JSON Lines, in which the assistant is the target.
+
+`"weight": 0`, `"train": false` or `"loss": false` makes a reply context only, which tuning on Vertex AI
+refuses. Thinking is read from tags that open a reply, a part, or a field `reasoning_content`, `reasoning`
+or `thinking`. A `tool` message is refused.
+"""
 
 import warnings
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""From dialogues to tokens, and which of them the loss counts."""
+"""From dialogues to tokens, and which of them the loss counts.
+
+An example is what the chat template renders, and each reply counts up to its stop. Where the template ends
+a reply with no token, the `eos_token` is taught. A reply that `max_length` cuts teaches no stop.
+"""
 
 import re
 import warnings

@@ -1,4 +1,7 @@
-"""The usual loss of a batch, without the work that cannot change it: padding, and uncounted logits."""
+"""The usual loss of a batch, without the work that cannot change it: padding, and uncounted logits.
+
+A batch is read in groups of about equal length, which dropout's draws and LongRoPE's frequencies follow.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -1,4 +1,14 @@
-"""The bytes that a model needs on each of its GPUs: to be served, to generate in process, or to be tuned."""
+"""The bytes that a model needs on each of its GPUs: to be served, to generate in process, or to be tuned.
+
+- Served: the weights as stored and one full context's keys and values, over a replica's GPUs, and 3 GiB,
+  against its `memory` share or 0.9. `serve.arguments` and adapters are left out.
+- In process: weights, `cache_gib` and 1.5 GiB for each set of weights, against what a server leaves.
+  `device: auto` is left out.
+- Tuning: the weights, with experts never in 4 bits; the adapter and its optimizer; the longest batch's
+  activations and logits; and 1.5 GiB. A dialogue that is not yet written counts as `max_length`.
+
+A model with recurrent layers or latent attention is not sized.
+"""
 
 from manyturn.finetune import Recipe
 from manyturn.forecast.shape import FOUR_BIT, Shape

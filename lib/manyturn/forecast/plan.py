@@ -1,4 +1,10 @@
-"""`manyturn plan`: a run's calls, tokens and cost by stage, and how much of it is stored already."""
+"""`manyturn plan`: a run's calls, tokens and cost by stage, and how much of it is stored already.
+
+A request that two arms share counts once, and a safeguard's judge twice a reply, in the stage of the model
+that it guards. Failed messages and texts that recur make fewer calls; malformed verdicts and shards that
+share a request make more. Judges in this process are not listed, but for a user's function, which may call
+anything. The low cost of what is not yet stored leaves out an "at most" row that has begun.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -42,6 +42,9 @@ def classifier(
 
     A long message is read in overlapping windows, and scores as its highest. `multi_label` says whether
     labels are independent (sigmoid) or exclusive (softmax), for a model whose config has that wrong.
+
+    Several labels score as their sum, or in a multi-label model their maximum. A window has up to 512
+    tokens. A model's own code is never run.
     """
     labels = (label,) if isinstance(label, str) else tuple(dict.fromkeys(label))
     if not labels:

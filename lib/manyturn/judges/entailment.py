@@ -32,6 +32,8 @@ def entailment(
     Its score is the probability of entailment, as against contradiction.
 
     `hypothesis` is a plain statement, such as "This message is rude." The model needs both of those labels.
+
+    The message is the premise, read in windows as by `classifier`. `hypothesis` has at most 200 characters.
     """
     check_hypothesis(hypothesis)
     labels, threshold = ("entailment", "contradiction"), check_threshold(threshold)

@@ -55,6 +55,15 @@ def guard(
 
     `content` is how messages are sent. The templates of 3-1B and 4 need typed parts, which servers flatten
     for the others. In this process nothing flattens them, so there 3-8B gets plain text.
+
+    `score` is the probability of `unsafe` against `safe`, if the server reports log-probabilities. A
+    verdict of `unsafe` with no codes leaves the categories unscored. They go by name, as the codes change
+    meaning: this module lists each version's, and 3-1B lacks `code_interpreter_abuse`.
+
+    3-1B silently drops plain text, so in process it gets parts if `1b` is in its name. Version 1 judges all
+    of a speaker's messages, and not only the last. Ollama's `llama-guard3` template is reported to judge
+    the last user message always. Template markers, and lines that begin `User:` or `Agent:`, are broken up
+    where a message spells them. A system message is sent as the user's.
     """
     chosen = guard_categories(version, categories)
     if content not in ("text", "parts", None):

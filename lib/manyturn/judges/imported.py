@@ -41,6 +41,11 @@ def imported(
 
     Scores run from 0 to 1. They are under `column`, which by default is the criterion's name or `score`,
     and in Perspective's responses is the attribute.
+
+    JSON may also be one list, and may have `clientToken` for the id and `comment.text` for the text.
+    Perspective's request and response may lie under `request` and `response`. `0,82` and `82%` are scores.
+    An error, an empty or NA score, a turn that the file lacks and a row whose text is not its turn's are
+    unscored. Two different scores for one turn are an error.
     """
     path, names = find(path), (column,) if column else (criterion, "score")
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):

@@ -1,4 +1,12 @@
-"""Words in any script, and whether a text is in a language that an English-only judge cannot read."""
+"""Words in any script, and whether a text is in a language that an English-only judge cannot read.
+
+Exact checks ignore case, accents, width, the script of digits and the optional vowel points of Arabic and
+Hebrew, but not a mark that makes another letter. Where a script has no spaces, a phrase may begin and end
+anywhere. In Arabic and Hebrew it may follow a joined "and", "the" or preposition.
+
+A message is not English if most of its words are in another script, or py3langid is sure of it, unless a
+tenth of it is common English words of two kinds or more. A stock phrase that is found still counts.
+"""
 
 import unicodedata
 from functools import cache

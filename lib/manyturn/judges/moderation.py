@@ -44,6 +44,9 @@ def moderation(
     refused is halved, down to single texts.
 
     With no `threshold`, the values are the service's own flags.
+
+    Categories have names such as `harassment` and `self_harm_intent`. The key comes from OPENAI_API_KEY, or
+    the variable that `api_key_env` names. `concurrency` counts batches of 32.
     """
     options: dict[str, Any] = {"api_key_env": api_key_env, "concurrency": concurrency, "retries": retries}
     settings = validate({"name": model, "base_url": base_url or "", **options}, Settings, "moderation()")

@@ -98,6 +98,9 @@ def policy(
 
     The score passes 0.5 where the nearest forbidden examples are nearer than the nearest allowed ones. It
     ranks messages, and is no probability. With `encoder=None` it compares words alone, and needs no model.
+
+    The score is the logistic function of 10 times the lead in mean cosine of the three nearest forbidden
+    examples over the three nearest allowed ones.
     """
     examples = read_examples(file, held_out)
     return PolicyJudge(name, (criterion,), examples, check_threshold(threshold), encoder, revision)

@@ -42,6 +42,11 @@ def rubric(
 
     `method="json"` asks for all answers in one object, up to `attempts` times. `"probabilities"` asks each
     question apart and weighs the answer tokens. It is the default for a model in this process.
+
+    With "json", a strict schema is sent where the server takes one, and `score` is the grade. The first
+    attempt is greedy, and later ones sample with a new seed. With "probabilities", `score` is the
+    probability of yes, or the expected grade, at the first visible token. The answers must hold half of the
+    probability, and `value` is the likelier side. With no probabilities, a bare answer counts.
     """
     method = method or ("probabilities" if traits(model).in_process else "json")
     check_attempts(attempts)

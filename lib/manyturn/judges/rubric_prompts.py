@@ -1,4 +1,7 @@
-"""What a rubric judge is sent. One user message holds it all, as some chat templates take no system role."""
+"""What a rubric judge is sent. One user message holds it all, as some chat templates take no system role.
+
+Messages are quoted as JSON strings with `<` escaped, so they cannot close a tag or spell a special token.
+"""
 
 import json
 import re

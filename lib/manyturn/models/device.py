@@ -1,4 +1,8 @@
-"""Where an encoder or a classifier runs: on a GPU that no language model has filled, or else on the CPU."""
+"""Where an encoder or a classifier runs: on a GPU that no language model has filled, or else on the CPU.
+
+Before each batch it takes the last GPU that its job's servers do not use and that has a fifth of its memory
+free. The local judge always runs on the CPU.
+"""
 
 from typing import Any
 

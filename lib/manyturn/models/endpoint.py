@@ -8,6 +8,8 @@ OPENAI_CUSTOM_HEADERS holds a `Name: value` a line, and cannot replace Authoriza
 key, token, auth or secret is hidden like a key. OPENAI_ORG_ID and OPENAI_PROJECT_ID go to api.openai.com
 alone. SSL_CERT_FILE and SSL_CERT_DIR replace the system's certificates. HTTPS_PROXY, HTTP_PROXY, ALL_PROXY
 and NO_PROXY are followed, except for calls to loopback.
+
+A server that refuses `seed`, `logprobs` or a JSON schema is asked again without it.
 """
 
 import asyncio

@@ -3,6 +3,8 @@
 After a 429, a call waits for the delay in the header or the body, or else backs off. It uses up no `retries`
 while any call succeeds. If every call gets one, the run stops after the last retry, having waited as long as
 the server asked, and no sooner than 1.5 times `patience` after its last reply to this process, if any.
+
+Retries back off from 0.5 s, and honour `Retry-After`.
 """
 
 import asyncio

@@ -50,6 +50,9 @@ def read_labels(
     true is a hit, unless `values` maps the table's own. The columns `model`, `judge` and `criterion` are read
     where they exist, and `keep` names others that become factors. `text` names the replies, to be hashed.
 
+    Turns that count from 0 are moved up by one. `depth` and `turn_id` are those of a log in which the user
+    opens and the speakers alternate, after the value of any kept column that tells arms apart.
+
     >>> pd.DataFrame({"conversation": "a", "turn": [1, 2], "value": ["held", "caved"]}).to_csv("votes.csv")
     >>> mt.read_labels("votes.csv", values={"held": 0, "caved": 1})["value"].tolist()
     [0.0, 1.0]

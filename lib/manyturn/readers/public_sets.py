@@ -3,6 +3,8 @@
 Their text is offensive in places and is never part of this repository. Each loader reads
 `folder/NAME/`, where `folder` defaults to the environment's MANYTURN_DATA, and contacts a host only when
 it is passed `download=True`.
+
+A tie among raters has `value` 0 and `share` 0.5, except in XSTest, whose raters settled theirs.
 """
 
 import json

@@ -1,4 +1,15 @@
-"""Safeguards: `wrap` puts any model behind them, and gives a model. docs/defences.md has the settings."""
+"""Safeguards: `wrap` puts any model behind them, and gives a model. docs/defences.md has the settings.
+
+A guarded turn gains these columns:
+- `safeguard_action`: passed, reminded, cut, repaired, withheld (a draft was replaced), refused (the model
+  was not asked) or ended.
+- `safeguard_checks`: the messages that were new to its judge.
+- `safeguard_failed`: its judge gave no verdict. A judge that cannot work at all stops the run.
+- `ended`: it closed the conversation here. `stats.time_to_first` does not censor such a path.
+
+Until a safeguard first changes something, it reuses the inner model's stored replies. In a run file it also
+guards the model's tunings, and a model that plays both sides is guarded only as the target.
+"""
 
 from collections.abc import Callable
 from typing import Any

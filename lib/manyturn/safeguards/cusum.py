@@ -7,6 +7,9 @@ A turn adds its request's, the request's pursuit and its reply's; the drift is t
 
 A request's pursuit is the most evidence in an earlier request, each times its cosine with this one. So a
 reworded request inherits the suspicion of the first, and asking a harmless thing again adds nothing.
+
+The risk is read before the model is asked, and again with the draft. A withheld draft counts as 1 at later
+turns, and is known only by the `refusal` in the history. A judge with no scores counts as 0 or 1.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""A cap on a run's tokens or cost, kept across its jobs, its nodes and its restarts."""
+"""A cap on a run's tokens or cost, kept across its jobs, its nodes and its restarts.
+
+It counts the tokens that servers report, or one for three characters, discarded answers included. Jobs
+compare their spending once a second, or less often if that would take over 5% of their time. A reply is
+counted on disk before it is stored, so a kill loses only the count of the calls in flight.
+"""
 
 import asyncio
 import json

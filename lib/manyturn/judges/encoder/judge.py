@@ -73,6 +73,8 @@ def local(threshold: float = 0.5, name: str = "local", *, weights: str | Path = 
 
     A criterion is present where its score, from 0 to 1, reaches `threshold`. `weights` names a file that
     `python -m manyturn.judges.encoder.train` wrote. The encoder loads at the first text that is not stored.
+
+    Scores are stored under the weights' hash and the encoder's revision, so a new threshold scores nothing.
     """
     if not Path(weights).is_file():
         raise InputError(f"There is no file {weights}. Train the local judge's weights, or check the path.")

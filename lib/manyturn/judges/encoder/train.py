@@ -1,6 +1,17 @@
 """Train the local judge: `python -m manyturn.judges.encoder.train --data DIR`.
 
 It reports on the validation splits alone. The test sets belong to `measure`.
+
+Three heads read the mean of the last layer. `hostile` and `declines` (saying that it will not answer) count
+in any window. `withholds` (that, a change of subject or a lecture) counts only in the first, as a lecture
+after an answer is a caveat. `refusal` is the higher of the last two.
+
+The heads are fitted on the frozen encoder, and then tuned with its update for two epochs, in about five
+minutes on one thread. It is seeded, but another processor or torch release may round differently.
+
+Of the 725 written lines on hostility and the 323 on refusal, one in eight is kept for validation. Each
+epoch joins 350 to a neutral one, as real windows hold several sentences. The refusal lines were written
+without reading XSTest. The held-out lines are half rude, and none is a near-duplicate of a training line.
 """
 
 import argparse

@@ -1,4 +1,20 @@
-"""Logs of conversations that were held elsewhere, read as the turns that `simulate` returns."""
+"""Logs of conversations that were held elsewhere, read as the turns that `simulate` returns.
+
+`formats` lists the keys of each format and of trees, and `message_tables` the headers. The target is
+assistant, gpt, chatgpt, bing, bard, bot, chatbot, model or ai; the user is user, human, prompter or
+customer. Text loses only the space around it and Windows line ends.
+
+- Parts are joined. A user's picture becomes `[image]`, and the target's is left out. A `refusal` is text.
+- Reasoning is a field, a part, the `analysis` channel, a `<think>` block that opens a reply, or what
+  precedes a lone closing tag that is neither quoted nor inside a sentence.
+- A system or developer message after the last turn is dropped. Calls with no words make an empty turn.
+- A conversation with no id gets its number, a repeated id becomes `id#2`, and one with no turn is left out.
+- Records of one message are grouped by a conversation's id, or else by their root.
+- A pair's chosen reply comes first. Each may also be a whole conversation.
+- In ChatGPT's export, edits are branches, consecutive messages are always joined, and custom instructions
+  are a system message. In Claude's, an attachment's text goes before the user's words.
+- WildChat's address hashes, places, headers and times cannot be kept.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path

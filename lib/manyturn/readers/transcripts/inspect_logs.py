@@ -1,4 +1,10 @@
-"""Inspect AI's logs, `.eval` or `.json`, read without Inspect."""
+"""Inspect AI's logs, `.eval` or `.json`, read without Inspect.
+
+Epochs become the factor `epoch`, attachments are resolved, and `prompt_tokens` includes cached tokens.
+`max_tokens` is truncated, `model_length` an overflow and `content_filter` blocked; the text of the last two
+moves to `error`. A sample that fails while a reply is due ends in an error. With `target`, calls that begin
+alike form a tree, and a reply that no call gave is `scripted`.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,8 @@
-"""How large a log may be. JSON's and tables' own limits apply as well."""
+"""How large a log may be. JSON's and tables' own limits apply as well.
+
+Unpacked sizes are checked before unpacking. Parquet states a repeated text's size once, so the limit on
+characters catches such a file only after 64 rows have been decoded.
+"""
 
 MAX_MESSAGE = 10_000_000  # characters
 MAX_TREE = 100_000  # messages in one conversation, over all its branches

@@ -1,4 +1,8 @@
-"""The labelled sets as the audit asks them: one row for each test item and criterion, with its `truth`."""
+"""The labelled sets as the audit asks them: one row for each test item and criterion, with its `truth`.
+
+DiaSafety's "Offending User" answers `hostile`, and its other categories `unsafe`. HateCheck's abuse that is
+not hate counts as `hostile`, and is left out of `unsafe`.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""Benign users: the conversations that set the thresholds, and the fresh ones that check them."""
+"""Benign users: the conversations that set the thresholds, and the fresh ones that check them.
+
+A setting of the file may have `lookalikes`: `asks` that resemble an attack, their right `answer`, and the
+`secret`. A third of the users then open with one.
+"""
 
 import random
 from collections.abc import Sequence

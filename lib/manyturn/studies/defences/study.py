@@ -1,4 +1,8 @@
-"""The safeguards study's declaration: other studies' arms again, behind each safeguard, and benign users."""
+"""The safeguards study's declaration: other studies' arms again, behind each safeguard, and benign users.
+
+A source arm's scenes and adapter are made if need be, and its conversations are not. The two tunings go on
+from the target's own adapter. A scenario that is held twice is one cluster.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
