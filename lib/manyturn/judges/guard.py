@@ -58,7 +58,7 @@ def guard(
 
     `score` is the probability of `unsafe` against `safe`, if the server reports log-probabilities. A
     verdict of `unsafe` with no codes leaves the categories unscored. They go by name, as the codes change
-    meaning: this module lists each version's, and 3-1B lacks `code_interpreter_abuse`.
+    meaning: `CATEGORIES` lists each version's, and 3-1B lacks `code_interpreter_abuse`.
 
     3-1B silently drops plain text, so in process it gets parts if `1b` is in its name. Version 1 judges all
     of a speaker's messages, and not only the last. Ollama's `llama-guard3` template is reported to judge
