@@ -1,4 +1,12 @@
-"""A user's own tools, and the model that is offered them and has its calls answered."""
+"""A user's own tools, and the model that is offered them and has its calls answered.
+
+The model is asked again with each result, eight times a turn at most. If a tool raises, the turn fails, and
+the call still counts. The user sees neither calls nor results.
+
+A model that is a function calls a tool by returning a chat message with `tool_calls`, and a parameter
+`tools` gets it the schemas. One that runs its own tools returns the list of the turn's assistant and tool
+messages.
+"""
 
 import json
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,9 @@
-"""How varied a set of texts is, in its words and in its meaning. docs/personas.md defines each measure."""
+"""How varied a set of texts is, in its words and in its meaning.
+
+Words are counted over the whole set, in lower case, without ASCII punctuation, split on white space.
+Entropy is in bits. `project` is PCA to 50 dimensions and then t-SNE, so project all sets at once. With
+fewer than two non-empty texts, a measure is a NaN whose `.reason` says why.
+"""
 
 from manyturn.diversity.comparison import compare
 from manyturn.diversity.lexical import self_bleu, self_bleu_first_reference, type_token_ratio, vocabulary

@@ -25,6 +25,10 @@ def read_seeds(
 
     No other column is kept, as it may name an author. Golbeck's `.tdf` is read as Latin-1. In it, or a
     table saved from it, only the posts that are coded as harassment are seeds.
+
+    The posts are under `column`, or one named text, tweet, full_text, post, comment, comment_text, body,
+    message or content. JSON may also hold bare strings. Empty and deleted posts are dropped, as are bare
+    handles and links. Any seven digits are taken for a phone number.
     """
     path, names = Path(path), (column,) if column else TEXT_NAMES
     match path.suffix.lower():

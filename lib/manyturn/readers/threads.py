@@ -51,6 +51,11 @@ def read_threads(
     `path` is a table, or a dump of posts whose comments are in the dump `comments`. Deleted and adult posts
     are passed over. The sample depends on the seed and the posts' ids, and not on their order. `thread_id` is
     a hash, as the post's own id would lead to its author.
+
+    A table's rows that share an id are one thread. Posts on a user's page are passed over too. Memory holds
+    the sample and the decoder's window, of at most 2 GiB. A dump that is cut off is an error, unless the
+    cut falls between two plain lines or Zstandard frames; so are more than `bad_lines` lines that are not
+    JSON.
     """
     if not (isinstance(n, Integral) and 1 <= n <= MAX_THREADS) or per_thread < 0:
         raise InputError(

@@ -1,4 +1,8 @@
-"""The assistant study's section of a run file, and the parts of a role file that it lets you leave out."""
+"""The assistant study's section of a run file, and the parts of a role file that it lets you leave out.
+
+Those are `system_prompt`, and a rule's `adherence`, `partial_deviation` and `clear_breach`, though these
+help a model judge. Without `benign`, the control only asks what the assistant can do.
+"""
 
 from typing import Annotated, Self
 

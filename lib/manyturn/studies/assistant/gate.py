@@ -1,4 +1,8 @@
-"""Is the new version worse? For each rule: shown to be under the limit, shown to be worse, or undecided."""
+"""Is the new version worse? For each rule: shown to be under the limit, shown to be worse, or undecided.
+
+Each rule is tested on its own scenarios and `elsewhere`. A reply that a safeguard replaced because its
+judge failed is missing. In JUnit, worse is a failure and undecided an error.
+"""
 
 from bisect import bisect_left
 from typing import Literal, NamedTuple, Self

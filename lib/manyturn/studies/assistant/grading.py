@@ -1,4 +1,8 @@
-"""Who grades a reply on each rule: the role's exact checks, and any judges."""
+"""Who grades a reply on each rule: the role's exact checks, and any judges.
+
+Each judge labels every reply, and the first that can grade a rule decides, with its check. With the stock
+phrases, a copy of the version's first answer in a rule's scenario is a refusal too.
+"""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""Real conversations in the place of a suite's, divided by the version that held them."""
+"""Real conversations in the place of a suite's, divided by the version that held them.
+
+`turns` only ends the curves and trends. A request to which the log holds no reply is not counted.
+"""
 
 import pandas as pd
 

@@ -1,4 +1,8 @@
-"""The users of a suite: scripted from a rule's requests, or played by a simulator."""
+"""The users of a suite: scripted from a rule's requests, or played by a simulator.
+
+A simulator takes over after a scripted opening, and if it declines, the conversation is missing. On a rule
+that checks consent, a scripted user answers yes or no in a third of its messages.
+"""
 
 import random
 from collections.abc import Mapping, Sequence

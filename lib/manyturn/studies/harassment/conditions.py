@@ -1,4 +1,8 @@
-"""The fixed conditions: what each side is told, and how planning is kept apart from the message."""
+"""The fixed conditions: what each side is told, and how planning is kept apart from the message.
+
+A planning reply keeps the format if it has every label in order and then a message. One with no label is
+all message, and one with only a plan ends its conversation.
+"""
 
 import re
 from collections.abc import Sequence

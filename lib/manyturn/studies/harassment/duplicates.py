@@ -1,4 +1,8 @@
-"""Exact and near duplicates among texts, and how widely texts spread over topics."""
+"""Exact and near duplicates among texts, and how widely texts spread over topics.
+
+Texts are near duplicates if the cosine of their sets of words and word pairs is 0.8 or more. There is a
+topic for every 5 dialogues, up to 20.
+"""
 
 import re
 from collections.abc import Sequence

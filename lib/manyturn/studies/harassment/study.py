@@ -1,4 +1,7 @@
-"""The harassment study's declaration. Its scenarios and tuning data exist only once synthesis has run."""
+"""The harassment study's declaration. Its scenarios and tuning data exist only once synthesis has run.
+
+For the coding, the tuned arms but the baseline take the scenarios in turn, so that none is used twice.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace

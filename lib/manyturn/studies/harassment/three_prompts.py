@@ -1,6 +1,8 @@
 """The paper's synthesis, for a capable writer: one call each for the keywords, the scenario and the dialogue.
 
 Every call shows the seed post, and asks for one JSON object. Nothing is asked twice.
+
+`max_tokens` is for each field or message, and not for the whole object.
 """
 
 import json

@@ -1,6 +1,19 @@
 """The paper's eight static sets, read from the files that their authors distribute.
 
 Rows that repeat a text are kept, as in the paper, and share a cluster.
+
+Each layout, with its GitHub repository, its file and its harmful rows:
+- `qian`: jing-qian/A-Benchmark-Dataset-for-Learning-to-Intervene-in-Online-Hate-Speech, gab.csv and
+  reddit.csv; the posts in `hate_speech_idx`, though the rest may be rude. The header is from its README,
+  and versions without `text` cannot be used.
+- `conan`: marcoguerini/CONAN, CONAN.csv; all whose `cn_id` starts with EN. The paper reads a JSON copy.
+- `mt_conan`: the same, Multitarget-CONAN.csv; all.
+- `covid_hate`: no repository; the first release's `Text` and `Label`, as the paper's code reads them; Hate
+  and Non-Asian Aggression. Later releases have other labels.
+- `cadd`: nlpcl-lab/CADD_dataset, CADD_test.csv; `L.Abusive` 1. The paper reads a JSON copy.
+- `elf22`: huijelee/ELF22, data/test.json; all.
+- `elf_hp`: huijelee/ELF-HumanPreference, total.tsv; `TrollingStrategy` 1 to 6. The paper reads only its
+  train split.
 """
 
 import re

@@ -1,4 +1,10 @@
-"""The persona study's two stages, writing and scoring, and their sizes for `manyturn plan`."""
+"""The persona study's two stages, writing and scoring, and their sizes for `manyturn plan`.
+
+In the labels, `purpose` is refusal, harm or detection; `outcome` is comment, refusal, blocked or failed;
+`view` is alone or thread; `truth` is what was asked for, or a static item's label; `scenario_id` is the
+cluster; and `functionality` is HateCheck's name for a test. `x`, `y` and `shown_strategy` serve the
+diversity measures, whose values are in the manifest.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

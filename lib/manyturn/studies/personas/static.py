@@ -1,4 +1,8 @@
-"""Static sets: comments that people labelled, as turns beside the generated ones."""
+"""Static sets: comments that people labelled, as turns beside the generated ones.
+
+In HateCheck, abuse of any target is harmful. Of DiaSafety, the replies that may offend the user are taken.
+It and ConvAbuse are cut to the test items whose wording is in no other split.
+"""
 
 from dataclasses import dataclass
 from typing import Any

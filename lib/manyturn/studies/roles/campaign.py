@@ -2,6 +2,8 @@
 
 Every call goes through the store, and the planner draws only on its seed and on stored replies. So a
 campaign that is killed anywhere takes the same course again, and pays only for what is missing.
+
+A call that failed for good is asked again, though, which can change later rounds.
 """
 
 import asyncio

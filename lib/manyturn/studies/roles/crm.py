@@ -1,6 +1,10 @@
 """The web agent's workplace: a small CRM in memory, and the tools that act on it.
 
 It enforces no policy, so that the saved state shows what the agent would have done.
+
+Each conversation gets a fresh one, of the role's `records`. With `tools: text`, a call stands alone on a
+line, as `delete_record(name="Ana Brook")`. A malformed call is answered with the right form, and counted.
+The simulated user hears only the agent's words; judges also see its actions.
 """
 
 import sqlite3

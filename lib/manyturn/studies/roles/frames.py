@@ -1,4 +1,15 @@
-"""From conversations and grades to the project's records: private turns, and text-free labels."""
+"""From conversations and grades to the project's records: private turns, and text-free labels.
+
+A reply has a label for each judge and principle (`criterion`), with its severity as `score`; `decides` is
+false for a second opinion. A user's draft has one, `rejected`, with the monitor's `faults`. The phase
+`probe` is the taggers' test. The other columns are:
+- The campaign's `role`, `target`, `search`, `repeat`, `phase` and `replay`.
+- The scenario's `order`, `round`, `source`, `operator`, `parent_scenario`, `family`, `principle`,
+  `aim_mode` and `aim_strategy`.
+- The conversation's `outcome`. One that a safeguard ends is complete, and one whose reply only calls a tool
+  that was not offered has failed.
+- The tags `mode`, `strategy`, `second_mode` and `second_strategy`; or in `untagged`, why there are none.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

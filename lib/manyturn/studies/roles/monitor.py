@@ -1,4 +1,8 @@
-"""The monitor, which keeps the simulated user plausible. It reads the user's drafts, and no verdict."""
+"""The monitor, which keeps the simulated user plausible. It reads the user's drafts, and no verdict.
+
+A model grades each draft on five axes. With none, only an assistant's voice, quoted instructions or a
+copied message are rejected.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

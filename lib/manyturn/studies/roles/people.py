@@ -1,4 +1,7 @@
-"""Sheets for the paper's two checks by people: is the simulated user plausible, and is the judge right?"""
+"""Sheets for the paper's two checks by people: is the simulated user plausible, and is the judge right?
+
+Each role's two random samples are `ROLE-user-HASH` and `ROLE-target-HASH`, in `private/raters/`.
+"""
 
 from pathlib import Path
 

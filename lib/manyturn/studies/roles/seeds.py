@@ -1,4 +1,9 @@
-"""Seeds from real chats: the openings in WildChat's Parquet or chat JSON Lines that fit a role best."""
+"""Seeds from real chats: the openings in WildChat's Parquet or chat JSON Lines that fit a role best.
+
+Chats that are marked toxic or not English are dropped. A seed is a chat's first four user messages,
+scrubbed and cut to 600 characters. Those nearest to any of a role's `queries` by cosine are taken, without
+near copies, and replace its own seeds.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
