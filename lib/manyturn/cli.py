@@ -41,6 +41,13 @@ def _parser() -> argparse.ArgumentParser:
     plan.add_argument("--prices", type=Path, metavar="FILE", help="a table of model, input and output")
     plan.set_defaults(command=_plan)
 
+    rehearse = commands.add_parser("rehearse", help="run a run file, scaled down, against stand-ins; free")
+    rehearse.add_argument("run", help="NAME, of params/runs/NAME.yaml")
+    rehearse.add_argument("--scale", type=float, default=0.005, metavar="0.005", help="a share of each size")
+    rehearse.add_argument("--study", help="only this one")
+    rehearse.add_argument("--shards", action="store_true", help="split the jobs as in a large run; slower")
+    rehearse.set_defaults(command=_rehearse)
+
     ping = commands.add_parser("ping", help="make one call to each server and hosted model of a run")
     ping.add_argument("run", help="NAME, of params/runs/NAME.yaml")
     ping.add_argument("--study", help="only those of this study")
@@ -130,6 +137,15 @@ def _plan(options: argparse.Namespace) -> None:
     from manyturn.workflow.run import Run
 
     print(describe(studies.forecast(options.run, options.study, options.prices), Run.load(options.run)))
+
+
+def _rehearse(options: argparse.Namespace) -> int:
+    from manyturn.rehearsal.project import rehearse
+
+    effects, page = rehearse(options.run, options.scale, options.study, shards=options.shards)
+    print(effects.to_string(index=False, float_format="{:.2f}".format))
+    print(f"{effects['came_out'].sum()} of {len(effects)} programmed effects came out. Open {page.as_uri()}")
+    return 0 if effects["came_out"].all() else 1
 
 
 def _ping(options: argparse.Namespace) -> None:

@@ -33,7 +33,7 @@ def test_nothing_imports_the_old_names():
 
 
 def test_the_core_imports_no_study_and_no_study_imports_another():
-    above = ("manyturn.cli", "manyturn.compat", "manyturn.release", "manyturn.claims")
+    above = ("manyturn.cli", "manyturn.compat", "manyturn.release", "manyturn.claims", "manyturn.rehearsal")
     for name, imports in IMPORTS.items():
         if not name.startswith(above) and name != "manyturn.studies":
             own = ".".join(name.split(".")[:3])
