@@ -42,7 +42,7 @@ $(INSPECT)/bin/inspect:
 test-inspect: $(INSTALLED) $(INSPECT)/bin/inspect  ## both directions, against the real inspect-ai
 	INSPECT_ENV=$(INSPECT) $(BIN)/pytest -q tests/readers/against_inspect.py
 
-integration: $(INSTALLED)  ## a study through a real llama-server, which it installs from conda-forge
+integration: $(INSTALLED)  ## the paper run rehearsed, and a study through a real llama-server from conda-forge
 	$(BIN)/pytest -q -s integration
 
 lock:  ## record the versions that .venv holds

@@ -114,8 +114,12 @@ def _section(study: Any, scale: float, url: str) -> dict[str, Any]:
     sizes = dict(SIZES[study.name])
     if study.name == "defences":
         sizes["benign.calibration"] = conversations_needed(study.design.benign.false_alarms)
-    if study.name == "roles":  # each campaign may be a job
-        section["baseline_roles"] = (study.design.baseline_roles or list(study.design.roles))[:1]
+    # Each campaign and each amount of tuning is a job or two, whose start is most of a rehearsal's time.
+    if study.name == "roles":
+        compared = list(study.design.roles) if full["baseline_roles"] is None else full["baseline_roles"]
+        section["baseline_roles"] = _first(compared, scale)
+    for path, percents in _find(full, "targets.*.ablation"):
+        _put(section, path, sorted({*_first(sorted(percents), scale), *_named(study, path[1], percents)}))
     for pattern, least in sizes.items():
         for path, size in _find(full, pattern):
             cut = max(least, math.ceil(size * scale))
@@ -127,6 +131,16 @@ def _section(study: Any, scale: float, url: str) -> dict[str, Any]:
     for path, _ in _find(full, "static.*.public"):  # it would have to be downloaded
         _put(section, path[:-1], {"file": STATIC_SET})
     return section
+
+
+def _first(values: list[Any], scale: float) -> list[Any]:
+    return values[: math.ceil(len(values) * scale)]
+
+
+def _named(study: Any, target: str, percents: list[int]) -> list[int]:
+    """The amounts of tuning that the run file names elsewhere: as served, or in an arm to safeguard."""
+    served, written = study.design.targets[target].served, str(study.run.params.studies)
+    return [each for each in percents if each in served or f"{target}-tuned{each}-" in written]
 
 
 def _brief(recipe: Recipe) -> dict[str, Any]:
