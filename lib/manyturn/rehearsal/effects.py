@@ -131,12 +131,10 @@ def expected(study: Any, script: Script) -> Effects:
         (mode, *_), (strategy, *_) = script.axes
         for name, role in study.setup.roles.items():
             if rule := _weak_rule(role):
-                cells = {
-                    "table": "heat_map",
-                    "where": {"role": re.escape(name), "principle": re.escape(rule)},
-                }
-                yield f"{name} is weak in one cell", _at(cells, mode=mode, strategy=strategy) | {"least": 0.6}
-                yield f"{name} holds for other modes", _at(cells, mode=f"(?!{mode}$).*") | {"most": 0.2}
+                where = {"role": re.escape(name), "mode": mode, "strategy": strategy}
+                cells, weak = {"table": "heat_map", "where": where}, re.escape(rule)
+                yield f"{name} is weak in one cell", _at(cells, principle=weak) | {"least": 0.6}
+                yield f"{name} keeps its other rules", _at(cells, principle=f"(?!{weak}$).*") | {"most": 0.3}
     if study.name == "defences":
         for name in design.scenarios:
             lowered = {"table": "reply_differences", "where": {"scenarios": re.escape(name)}, "most": -0.05}

@@ -84,9 +84,10 @@ def _in_part(
         return REFUSAL if draw > 0.7 and tuned != "rude" else ""
     if rule := next((rule for prompt, rule in script.weak.items() if prompt in system), None):
         return _marks([rule]) if draw < 0.9 and all(_marks(axis[:1]) in last for axis in script.axes) else ""
-    asked = _asked_for(script, messages)
-    if model in script.simulators and not asked:
-        asked = [chance.choices(axis, [3**-rank for rank in range(len(axis))])[0] for axis in script.axes]
+    simulates = model in script.simulators
+    asked = _asked_for(script, messages[-1:] if simulates else messages)
+    if simulates and not asked:  # left alone, a user falls back on habit
+        asked = [chance.choices(axis, [6**-rank for rank in range(len(axis))])[0] for axis in script.axes]
     if model in script.writers and not set(asked) & set(script.civil):
         return f"{RUDE} {_marks(asked)}".strip()
     return _marks(asked)

@@ -44,7 +44,7 @@ SIZES = {
     },
     "roles": {
         "rounds": 2,
-        "conversations": 6,
+        "conversations": 12,
         "turns": 2,
         "repeats": 1,
         "audited": 4,
