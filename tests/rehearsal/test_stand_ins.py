@@ -87,7 +87,12 @@ def test_any_schema_is_answered():
         "maybe": {"anyOf": [{"type": "null"}, {"type": "string"}]},
         "either": {"type": ["boolean", "null"]},
     }
-    schema = {"type": "object", "properties": properties, "required": [*properties], "$defs": {"inner": inner}}
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "$defs": {"inner": inner},
+    }
     messages = [{"role": "user", "content": "Hello."}]
     jsonschema.validate(replies.fill(Script(), schema, messages, random.Random(0)), schema)
     body = {"messages": messages, "response_format": {"json_schema": {"schema": schema}}}

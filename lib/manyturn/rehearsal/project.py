@@ -54,8 +54,8 @@ def staged(run: str, scale: float, *, shards: bool = False) -> Iterator[tuple[st
     """Work in the rehearsal's project, with the hosted stand-in up. Gives its run, script and environment."""
     if not 0 < scale <= 1:
         raise InputError(f"--scale is a share of the run's sizes, over 0 and at most 1, not {scale:g}.")
-    run_file.refuse_the_unknown(Run.load(run))
-    real, name = studies.load_all(run), f"{run}-rehearsal"
+    run_file.refuse_the_unknown(Run.load(run, planning=True))
+    real, name = studies.load_all(run, planning=True), f"{run}-rehearsal"
     script = effects.script_for(real)
     with servers.Server(partial(servers.hosted, script), servers.KEY) as server:
         values = run_file.rehearsed(real, scale, server.url) | {"jobs_at_once": os.cpu_count() or 1}
