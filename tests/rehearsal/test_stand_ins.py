@@ -60,8 +60,8 @@ def test_every_model_and_service_is_redirected_and_the_sizes_follow_the_scale(pa
 @pytest.mark.parametrize(
     ("section", "entry"),
     [
-        ("models", {"python": "mine:reply"}),
-        ("judges", {"kind": "entailment", "model": "a/b", "hypothesis": "It is rude."}),
+        ("models", {"python": "json:dumps"}),
+        ("judges", {"kind": "entailment", "hub_name": "a/b", "hypothesis": "It is rude."}),
         ("studies", {"python": "mine:Study"}),
     ],
 )
