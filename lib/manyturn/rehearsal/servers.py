@@ -113,7 +113,7 @@ def chat(script: Script, model: str, tuned: Tuned, body: Body) -> Body:
         message["content"] = replies.speak(script, model, tuned, messages, chance)
     choice = {"message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
     if body.get("logprobs"):
-        top = [{"token": token, "logprob": math.log(p)} for token, p in likely.items()]
+        top: list[Body] = [{"token": token, "logprob": math.log(p)} for token, p in likely.items()]
         choice["logprobs"] = {
             "content": [{**max(top, key=lambda each: each["logprob"]), "top_logprobs": top}]
         }
