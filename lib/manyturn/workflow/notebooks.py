@@ -25,6 +25,8 @@ METADATA = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
 _KERNEL_SETUP = [
     # Python's collector walks the libraries' million objects many times as they load, and on the way out.
     "import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze)",
+    # A kernel is interrupted before it is shut down, and on a busy machine it would report that as an error.
+    "get_ipython().kernel.log.addFilter(lambda record: 'KeyboardInterrupt caught' not in str(record.msg))",
     # ipykernel would often close a socket that this thread still writes to, and then hang for seconds.
     "atexit.register(get_ipython().kernel.control_thread.join, 1); del atexit, gc",
 ]
