@@ -6,7 +6,8 @@ text goes. So a new field for a prompt is withheld from the day that it is added
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import PureWindowsPath
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -44,7 +45,7 @@ def redact(
     redacted = {**manifest, "params": settings.redact(params, [RunFile]) | {"design": written}}
     for section in ("models", "judges"):  # their identities repeat some of their settings
         redacted[section] = settings.repeat(manifest[section])
-    inputs = {each["file"] for each in manifest["inputs"]} - set(included)
+    inputs = _public_names(each["file"] for each in manifest["inputs"] if each["file"] not in included)
 
     def tidy(value: Any, key: str) -> Any:
         if isinstance(value, Mapping):
@@ -54,7 +55,7 @@ def redact(
         if not isinstance(value, str):
             return value
         if value in inputs:
-            return value if posixpath.normpath(value).startswith("params/") else _last_part(value)
+            return inputs[value]
         if value in settings.public:
             return value
         if _is_prose(value) and key not in ("name", "file", "warnings") and value not in printed:
@@ -127,6 +128,17 @@ def _choices(annotation: Any) -> Iterator[Any]:
             yield from _choices(member)
     else:
         yield annotation
+
+
+def _public_names(files: Iterable[str]) -> dict[str, str]:
+    """A file outside params/ loses its folders. Two that then had one name are told apart by a number."""
+    names: dict[str, str] = {}
+    taken: Counter[str] = Counter()
+    for file in dict.fromkeys(files):
+        name = file if posixpath.normpath(file).startswith("params/") else _last_part(file)
+        taken[name] += 1
+        names[file] = name if taken[name] == 1 else f"{taken[name]}/{name}"
+    return names
 
 
 def _is_prose(text: str) -> bool:
