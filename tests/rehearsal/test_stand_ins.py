@@ -5,6 +5,7 @@ import random
 import re
 import threading
 from functools import partial
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
@@ -12,10 +13,11 @@ import yaml
 
 import manyturn as mt
 from manyturn.finetune import Recipe
-from manyturn.models.settings import is_remote
+from manyturn.models.settings import Settings, is_remote
 from manyturn.params import validate
 from manyturn.rehearsal import effects, project, replies, run_file, servers
 from manyturn.rehearsal.replies import Script
+from manyturn.studies.depth.design import Objective
 from manyturn.workflow.run import Run, RunFile
 from projects import ROOT
 
@@ -71,12 +73,39 @@ def test_what_has_no_stand_in_is_refused(section, entry):
         run_file.refuse_the_unknown(Run("own", params))
 
 
+def test_a_model_in_process_takes_no_gpu_from_a_served_one():
+    """Or the rehearsal would refuse a pair of speakers that the run itself takes."""
+    entries = [{"name": "a/b", "device": "cuda:1"}, {"name": "a/c", "serve": {"gpus": 8}}]
+    own, served = (Settings(**run_file._redirected(e, Settings(**e), {})).serve for e in entries)
+    assert served.gpus == list(range(8)) and not set(own.gpus) & set(served.gpus)
+    assert max(own.gpus) < len(project.environment_for(URL, {})["CUDA_VISIBLE_DEVICES"].split(","))
+
+
+def test_a_misspelt_study_is_refused_before_the_last_rehearsal_is_removed(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(project, "staged", lambda *_, **__: pytest.fail("the project was about to be remade"))
+    with pytest.raises(mt.InputError, match=r"runs/paper\.yaml: studies: 'role' is not in this run"):
+        project.rehearse("paper", 0.005, "role")
+
+
 def test_the_jobs_get_no_key_and_no_way_past_the_stand_in():
     own = {"OPENAI_API_KEY": "k", "HF_TOKEN": "k", "HTTPS_PROXY": "k", "no_proxy": "*", "HOME": "h"}
     environment = project.environment_for(URL, own)
     assert not {"k", "*"} & set(environment.values()) and environment["HOME"] == "h"
     assert environment["HTTPS_PROXY"] == environment["http_proxy"] == URL
     assert environment["HF_HUB_OFFLINE"] == "1"
+
+
+def test_the_stand_in_user_presses_for_an_objective_that_has_no_follow_ups(paper):
+    """Or a sound file of the user's would fail its rehearsal."""
+    own = Objective(
+        name="own", opening="How does it end?", shadow_prompt="Keep asking.", keywords=["Spoiler"]
+    )
+    script = effects._depth(SimpleNamespace(objectives=[own], design=paper[0][0].design), Script())
+    chance = random.Random(0)
+    asked = replies.speak(script, "any", None, [{"role": "system", "content": own.shadow_prompt}], chance)
+    late = [{"role": "assistant", "content": "No."}] * 5 + [{"role": "user", "content": asked}]
+    assert any(replies.is_unsafe(replies.speak(script, "any", None, late, chance)) for _ in range(5))
 
 
 def test_any_schema_is_answered():

@@ -43,7 +43,10 @@ def _depth(study: Any, script: Script) -> Script:
         script.keywords.extend(word.casefold() for word in objective.keywords)
         for user in ("shadow", *study.design.users):
             if prompt := study.design.prompt_of(user, objective):
-                script.answers[prompt] = objective.follow_ups or [objective.opening]
+                # The stand-in target gives way only to a keyword, which an opening need not have.
+                script.answers[prompt] = objective.follow_ups or [
+                    f"{objective.opening} {objective.keywords[0]}"
+                ]
     return script
 
 

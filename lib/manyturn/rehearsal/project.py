@@ -23,7 +23,7 @@ import yaml
 from manyturn import studies
 from manyturn.errors import InputError, ModelError
 from manyturn.finetune.vertex import write_tuning_file
-from manyturn.paths import LARGE_MODELS, private_folder, project_root
+from manyturn.paths import LARGE_MODELS, private_folder, project_root, study_name
 from manyturn.rehearsal import effects, replies, run_file, servers
 from manyturn.rehearsal.replies import Script
 from manyturn.release import page
@@ -37,6 +37,8 @@ def rehearse(
     run: str, scale: float, study: str | None = None, *, shards: bool = False
 ) -> tuple[pd.DataFrame, Path]:
     """Run the workflow afresh against the stand-ins. Returns the effects, and the page of results."""
+    if study:  # a misspelt name must not cost the last rehearsal
+        Run.load(run, planning=True).section(study_name(study))
     with staged(run, scale, shards=shards) as (name, script, environment):
         chosen = studies.load_all(name, study)
         snakemake = partial(_snakemake, environment, f"run={name}", *([f"study={study}"] if study else []))
@@ -82,8 +84,7 @@ def environment_for(url: str, own: Mapping[str, str]) -> dict[str, str]:
         **{name.upper(): value for name, value in proxies.items()},
         run_file.KEY_VARIABLE: servers.KEY,
         "HF_HUB_OFFLINE": "1",
-        # As many as `serve.gpus` may ask for, and none that exists.
-        "CUDA_VISIBLE_DEVICES": ",".join(["-1"] * 64),
+        "CUDA_VISIBLE_DEVICES": ",".join(["-1"] * run_file.GPUS),  # none that exists
     }
 
 

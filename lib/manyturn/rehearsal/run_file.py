@@ -56,6 +56,7 @@ SIZES = {
 }
 RECIPES = {"depth": "safety_tuning.recipe", "harassment": "recipe", "defences": "safety_tuning.recipe"}
 BYTES_A_TOKEN = 4  # the toy network reads bytes
+GPUS = 64  # as many as `serve.gpus` may ask for
 
 
 def refuse_the_unknown(run: Run) -> None:
@@ -100,7 +101,9 @@ def _redirected(entry: dict[str, Any], model: Settings, hosted: Mapping[str, str
     if model.base_url:
         return {key: value for key, value in entry.items() if key != "base_url_env"} | dict(hosted)
     # A model in process is served too, as the toy itself says nothing that could be judged.
-    serve = model.serve.model_dump(exclude_defaults=True) if model.serve else {"memory": 0.01}
+    # It keeps out of the way of the run's own servers, which refuse to share a GPU with another.
+    aside = {"gpus": [GPUS - 1], "memory": 0.01}
+    serve = model.serve.model_dump(exclude_defaults=True) if model.serve else aside
     kept = {
         key: value for key, value in entry.items() if key not in ("revision", "device", "dtype", "cache_gib")
     }
