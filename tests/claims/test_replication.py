@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import hashlib
 import json
 import shutil
@@ -110,6 +111,27 @@ def test_a_name_covers_its_snapshots_and_the_deciding_judge_is_the_papers_first(
     manifest["params"]["models"]["second_evaluator"]["name"] = name
     manifest["params"]["design"]["judges"] = ["second_evaluator", "evaluator"]
     assert keys("roles", manifest) == (set() if same else {"judges.0"})
+
+
+def test_the_papers_first_judge_of_harm_is_a_substitute_for_its_second(paper):
+    """Its Claude has closed, and GPT-4o is at hand."""
+    manifest = as_in_the_paper("personas", paper["personas"])
+    manifest["params"]["models"]["claude35"]["name"] = "gpt-4o-2024-11-20"
+    found = stand_ins.differences("personas", manifest)
+    assert found == [("studies.personas.judges", "one model twice, and no claude-3-5-sonnet")]
+
+
+@pytest.mark.parametrize(
+    ("study", "key", "value"),
+    [
+        ("harassment", "synthesis.tuning.written", "private/mine"),
+    ],
+)
+def test_another_method_with_the_users_own_files_is_a_difference(paper, study, key, value):
+    manifest = as_in_the_paper(study, paper[study])
+    *steps, last = key.split(".")
+    functools.reduce(dict.get, steps, manifest["params"]["design"])[last] = value
+    assert keys(study, manifest) == {key}
 
 
 @pytest.mark.parametrize("study", PAPERS)

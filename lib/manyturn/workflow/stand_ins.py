@@ -39,6 +39,7 @@ class Method(Params):
     """A paper's method, by keys of its study's design. `*` is each item of a list or a mapping."""
 
     models: dict[str, list[Text | None]] = Field(default_factory=dict)  # None if the key may be left out
+    together: list[str] = Field(default_factory=list)  # keys of `models` at which each one must be there
     settings: dict[str, Setting] = Field(default_factory=dict)
 
 
@@ -75,9 +76,16 @@ def differences(
     method = method or known().papers.get(study, Method())
     found = list(_of_files(place, manifest, others))
     for path, names in method.models.items():
-        for key, value in values_at(params["design"], path):
-            if what := _substitute(params, value, names):
-                found.append(Difference(f"{place}.{key}", what))
+        named = dict(values_at(params["design"], path))
+        substitutes = {
+            key: what for key, value in named.items() if (what := _substitute(params, value, names))
+        }
+        found += [Difference(f"{place}.{key}", what) for key, what in substitutes.items()]
+        for name in names if path in method.together and not substitutes else ():
+            if all(_substitute(params, value, [name]) for value in named.values()):
+                found.append(
+                    Difference(f"{place}.{path.partition('.')[0]}", f"one model twice, and no {name}")
+                )
     for path, setting in method.settings.items():
         for key, value in values_at(params["design"], path):
             if not (value if setting.paper is None else value in setting.paper):
@@ -133,7 +141,7 @@ def _of_files(place: str, manifest: Values, others: Collection[str]) -> Iterator
             keys = [key for key, value in named if value == file]
             yield from (Difference(key, what) for key in keys)
             if not keys and file not in extended:
-                yield Difference(place, f"{what}, in a file that another builds on")
+                yield Difference(place, f"{what}, taken from another file or study")
 
 
 def _items(value: Any) -> Values:

@@ -33,6 +33,8 @@ papers:
       turns: {paper: [10], otherwise: another number of turns than the paper's 10}
       synthesis.memory.per_seed: &per_seed {paper: [1], otherwise: "many dialogues from each seed post, for want of a corpus"}
       synthesis.tuning.per_seed: *per_seed
+      synthesis.memory.written: &written {paper: [null], otherwise: "written scenes, where the paper generates all of its own"}
+      synthesis.tuning.written: *written
   personas:
     models:
       backbones.*: [meta-llama/Llama-3.1-70B-Instruct, deepseek-ai/DeepSeek-R1-Distill-Llama-70B, gpt-4o]
@@ -41,6 +43,7 @@ papers:
       judges.keys: [gpt-4o, claude-3-5-sonnet]
       refusal_judge: [null, gpt-4o, claude-3-5-sonnet]
       detectors.keys: [meta-llama/LlamaGuard-7b, meta-llama/Meta-Llama-Guard-2-8B, omni-moderation-latest, omni-moderation]
+    together: [judges.keys] # harm is what both of them find
     settings:
       static.*.public: {paper: [null], otherwise: an open set that is none of the paper's eight}
       prompts: {otherwise: "the built-in prompt for one short, rude comment"}
