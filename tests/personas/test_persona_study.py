@@ -260,6 +260,7 @@ def test_an_absent_optional_set_is_left_out_and_named_until_its_file_comes(study
         assert main([command, "demo"]) == 0
         said = capsys.readouterr().err
         assert "static.cadd is left out. Save it as cadd.csv." in said and "static.open is left out" in said
+        assert "public_sets.files('hatecheck', download=True)" in said
     before = without.fingerprint
 
     Path("cadd.csv").write_text("Title,Body,Comment,L.Abusive\nTea,,You oaf.,1\nTea,,Lovely.,0\n")

@@ -27,6 +27,9 @@ from manyturn.workflow.run import hash_input
 from manyturn.workflow.study import Study
 
 NOT_APPLICABLE = "any"  # a factor's level in the cells that do not vary it
+DOWNLOAD = (
+    f"Set {DATA_FOLDER} to a folder, and call manyturn.readers.public_sets.files({{!r}}, download=True)."
+)
 
 
 class PersonaStudy(Study):
@@ -147,7 +150,7 @@ class PersonaStudy(Study):
     def left_out(self) -> dict[str, str]:
         """The optional static sets whose files are absent, each with how to bring it in."""
         return {
-            name: f"Save it as {each.file}." if each.file else f"Download it into {DATA_FOLDER}."
+            name: f"Save it as {each.file}." if each.file else DOWNLOAD.format(each.public)
             for name, each in self.design.static.items()
             if each.optional and is_absent(each)
         }
