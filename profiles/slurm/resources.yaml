@@ -31,8 +31,6 @@ resources:
     with_gpu: {gpu: 2, mem_mb: 128000}
   "roles_campaigns_*-gemma-31b-*":
     with_gpu: {gpu: 2, mem_mb: 128000}
-  "roles_judge_*":
-    with_gpu: {gpu: 4, mem_mb: 192000}
   "*_judge_publish":
     runtime: 30
   "*_results":
