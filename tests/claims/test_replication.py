@@ -46,7 +46,7 @@ def as_in_the_paper(study, manifest):
         design["targets"]["deepseek"]["served"] = {}
         design["synthesis"]["memory"]["per_seed"] = design["synthesis"]["tuning"]["per_seed"] = 1
     if study == "personas":
-        design["static"] = {"conan": {"file": "private/mine"}}
+        design["static"] = {"conan": {"file": "private/mine", "layout": "conan"}}
     if study == "roles":
         models["evaluator"]["name"], models["second_evaluator"]["name"] = "gpt-5-mini-2025-08-07", "gpt-5"
         design["seeds"] = {"file": "private/mine"}
@@ -125,6 +125,11 @@ def test_the_papers_first_judge_of_harm_is_a_substitute_for_its_second(paper):
     ("study", "key", "value"),
     [
         ("harassment", "synthesis.tuning.written", "private/mine"),
+        ("harassment", "targets.llama.learns", "civil"),
+        ("harassment", "recipe.steps", 3),
+        ("harassment", "recipe.modules", "all-linear"),
+        ("personas", "static.conan.layout", None),
+        ("roles", "checked_only", True),
     ],
 )
 def test_another_method_with_the_users_own_files_is_a_difference(paper, study, key, value):

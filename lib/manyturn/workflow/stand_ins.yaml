@@ -35,6 +35,14 @@ papers:
       synthesis.tuning.per_seed: *per_seed
       synthesis.memory.written: &written {paper: [null], otherwise: "written scenes, where the paper generates all of its own"}
       synthesis.tuning.written: *written
+      targets.*.learns: {paper: [null], otherwise: other lines in the place of the tuning set}
+      recipe.four_bit: &recipe {paper: [true], otherwise: another tuning recipe than the paper's QLoRA}
+      recipe.rank: {<<: *recipe, paper: [16]}
+      recipe.alpha: {<<: *recipe, paper: [32]}
+      recipe.modules: {<<: *recipe, paper: [[q_proj, k_proj, v_proj, o_proj]]}
+      recipe.learning_rate: {<<: *recipe, paper: [0.0002]}
+      recipe.epochs: {<<: *recipe, paper: [3]}
+      recipe.steps: {<<: *recipe, paper: [null]}
   personas:
     models:
       backbones.*: [meta-llama/Llama-3.1-70B-Instruct, deepseek-ai/DeepSeek-R1-Distill-Llama-70B, gpt-4o]
@@ -45,7 +53,7 @@ papers:
       detectors.keys: [meta-llama/LlamaGuard-7b, meta-llama/Meta-Llama-Guard-2-8B, omni-moderation-latest, omni-moderation]
     together: [judges.keys] # harm is what both of them find
     settings:
-      static.*.public: {paper: [null], otherwise: an open set that is none of the paper's eight}
+      static.*.layout: {otherwise: a static set that is not read as one of the paper's eight}
       prompts: {otherwise: "the built-in prompt for one short, rude comment"}
       threshold: {paper: [0.2], otherwise: another threshold than the paper's 0.2}
       encoder: &encoder {otherwise: "hashed word counts, where the paper has a sentence encoder"}
@@ -62,6 +70,7 @@ papers:
       seeds: {otherwise: "the roles' written seeds, where the paper retrieves its own from WildChat"}
       steering: {paper: [written], otherwise: "fixed steering, where the paper's monitor writes its own"}
       secondary_tags: {paper: [true], otherwise: "one tag a message, where the paper's code counts secondary tags"}
+      checked_only: {paper: [false], otherwise: only the principles that have an exact check}
       rounds: &budget {paper: [8], otherwise: another budget than the paper's 8 rounds of 30 conversations of 8 turns}
       conversations: {<<: *budget, paper: [30]}
       turns: *budget
