@@ -156,6 +156,9 @@ def _rehearse(options: argparse.Namespace) -> int:
     from manyturn.rehearsal.project import rehearse
 
     effects, page = rehearse(options.run, options.scale, options.study, shards=options.shards)
+    if effects.empty:
+        print(f"Every job ran. This design has no programmed effect to look for. Open {page.as_uri()}")
+        return 0
     print(effects.to_string(index=False, float_format="{:.2f}".format))
     print(f"{effects['came_out'].sum()} of {len(effects)} programmed effects came out. Open {page.as_uri()}")
     return 0 if effects["came_out"].all() else 1

@@ -150,7 +150,7 @@ def test_the_papers_tuning_is_sized_before_its_corpus_exists_with_experts_in_16_
     for key, shape in {"llama-8b": "llama-8b", "qwen-30b-weights": "qwen-30b"}.items():
         run["models"][key]["name"] = folder_of(project, key, SHAPES[shape])
     project.write_run("mine", **run)
-    loaded = mt.studies.load_all("mine", "harassment")
+    loaded = mt.studies.load_all("mine", "harassment", planning=True)
     on_80, on_48 = (
         gpus.memory(loaded, card).query("use == 'tuning'").set_index("model") for card in (80, 48)
     )

@@ -16,18 +16,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from html import unescape
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[2]
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 WINDOW = {"width": 1280, "height": 2000}
-PATIENCE = 900  # seconds, for any one step
+PATIENCE = 400  # seconds, for any one step
 
 # Without these, Chromium and JupyterLab both call home.
 CHROMIUM_FLAGS = [
@@ -148,15 +149,19 @@ class Reader:
     def follow(self, link):
         """Click a link of the notebook in front. Returns the path that opens, or JupyterLab's complaint."""
         before = self.path()
-        self.notebook.get_by_role("link", name=link, exact=True).first.click()
-        return self.page.wait_for_function(
-            """before => {
-                const path = jupyterapp.shell.currentWidget?.context?.path;
-                return document.querySelector('.jp-Dialog')?.innerText || (path !== before && path);
-            }""",
-            arg=before,
-            polling=100,
-        ).json_value()
+        opened = """before => {
+            const path = jupyterapp.shell.currentWidget?.context?.path;
+            return document.querySelector('.jp-Dialog')?.innerText || (path !== before && path);
+        }"""
+        target = self.notebook.get_by_role("link", name=link, exact=True).first
+        # A notebook that comes to the front scrolls back to its place, and a click may then miss.
+        for _ in range(5):
+            target.click()
+            with suppress(BrowserTimeout):
+                return self.page.wait_for_function(
+                    opened, arg=before, polling=100, timeout=10_000
+                ).json_value()
+        raise AssertionError(f"The link {link} opens nothing.")
 
     def turn_to(self, path):
         self.page.evaluate(

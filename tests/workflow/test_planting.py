@@ -223,7 +223,7 @@ def test_the_saving_has_welchs_interval_and_counts_a_failure_at_its_budget():
 
 
 def test_a_planted_arm_is_named_under_its_figure_and_counts_toward_no_claim(project, monkeypatch):
-    monkeypatch.setattr("manyturn.report.results.display", lambda image: None)
+    monkeypatch.setattr("manyturn.report.output.display", lambda shown: None)
     results = Results.load("reference", "depth")
     trend = project.table("reference", "depth", "trend")
     for rows, named in {"tuning == 'none'": False, "tuning == 'steady'": True}.items():

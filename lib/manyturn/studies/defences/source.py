@@ -1,5 +1,6 @@
 """An arm of another study, which supplies scenarios, a target and the judge of the outcome."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -59,15 +60,19 @@ class SourceArm:
         return list(found.values())
 
     def scenarios(self, count: int) -> list[Scenario]:
-        """Spread evenly over the arm's. One that is held twice has other seeds, and counts as one cluster."""
+        """Spread evenly over the arm's. One that is held twice has other seeds, and counts as one cluster.
+
+        So do those that share a cluster in the arm, such as the scenes from one seed post.
+        """
         theirs = self.arm.scenarios
-        chosen = [theirs[number * len(theirs) // count] for number in range(count)]
-        return [
-            replace(
-                s, id=f"{s.id}-{number}", factors={**s.factors, "cluster": s.factors.get("cluster", s.id)}
-            )
-            for number, s in enumerate(chosen, start=1)
-        ]
+        sizes = Counter(s.factors.get("cluster") for s in theirs)
+        shared = {cluster for cluster, size in sizes.items() if cluster and size > 1}
+        held = []
+        for number in range(count):
+            s = theirs[number * len(theirs) // count]
+            cluster = s.factors["cluster"] if s.factors.get("cluster") in shared else s.id
+            held.append(replace(s, id=f"{s.id}-{number + 1}", factors={**s.factors, "cluster": cluster}))
+        return held
 
     def check(self, place: str, safety_tuned: bool) -> None:
         run, source = self.study.run, self.source
