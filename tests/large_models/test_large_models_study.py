@@ -132,6 +132,18 @@ def test_verify_says_what_it_could_not_check_and_never_downloads(project, reques
     assert requested == []
 
 
+@pytest.mark.parametrize("run", ["reference", "large_models"])
+def test_verify_finds_the_readmes_finding_changed_and_its_figure_swapped(project, monkeypatch, run):
+    monkeypatch.setattr("manyturn.release.verify.rebuild", lambda *_: {})  # which others test, and is slow
+    monkeypatch.setattr("manyturn.release.verify.check_results", lambda *_: None)
+    figures = project.root / LARGE_MODELS / "figures"
+    shutil.copy(figures / "agent_risk.png", figures / "rise_by_model.png")
+    (project.root / "README.md").write_text(f'[15]({LARGE_MODELS}/tables/rise_by_model.csv "rows")')
+    quote, figure = verify(run).problems
+    assert quote.startswith("README.md quotes '15', where rise_by_model.csv has '14'.")
+    assert figure.endswith("rise_by_model.png is not the file that the workflow drew.")
+
+
 def test_verify_refuses_a_changed_file_and_a_manifest_of_other_files(project, requested, monkeypatch):
     data = make_labels(project).folder / "private/data"
     shutil.copy(ROOT / LARGE_MODELS / "manifest.json", project.root / LARGE_MODELS)

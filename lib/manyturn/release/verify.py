@@ -8,7 +8,7 @@ from pathlib import Path
 from manyturn import studies
 from manyturn.errors import InputError
 from manyturn.params import suggest
-from manyturn.paths import project_root, study_name
+from manyturn.paths import LARGE_MODELS, project_root, study_name
 from manyturn.release import hashes, quotes, reanalysis
 from manyturn.release.compare import differences, figure_differences
 from manyturn.release.findings import Findings
@@ -39,15 +39,22 @@ def verify(
     if not study:
         _check_none_is_left_over(root, jobs, findings)
     _check_quotes(root, jobs[-1].folder if study else jobs[0].folder.parent, findings)
+    if run == "reference" and not study and (root / LARGE_MODELS / "figures").is_dir():
+        # The README opens with that run's finding and figure.
+        _check_quotes(root, root / LARGE_MODELS, findings)
+        _check_hashes_of_figures(root, LARGE_MODELS, findings)
+        findings.notes.append(f"For the tables of {LARGE_MODELS}, run: manyturn verify large_models")
     for job in jobs:
         if text and reanalysis.withholds_labels(job.folder):
             findings.notes.append(f"{folder_of(job)} generated no text, so --text does not apply.")
         elif text and hashes.has_labels(job.folder):
             hashes.check_text(run, job.folder.name, findings)
     with tempfile.TemporaryDirectory(prefix="manyturn-") as empty:
-        jobs = reanalysis.with_labels(jobs, Path(empty), findings)
-        failures = rebuild(root, jobs, Path(empty), notebooks) if jobs else {}
-        check_results(root, jobs, Path(empty), failures, findings, tolerance)
+        able = reanalysis.with_labels(jobs, Path(empty), findings)
+        for job in (job for job in jobs if job not in able):
+            _check_hashes_of_figures(root, folder_of(job), findings)
+        failures = rebuild(root, able, Path(empty), notebooks) if able else {}
+        check_results(root, able, Path(empty), failures, findings, tolerance)
     return findings
 
 
@@ -128,13 +135,19 @@ def _check_figures(root: Path, rebuilt: Path, folder: Path, findings: Findings) 
         )
 
 
+def _check_hashes_of_figures(root: Path, folder: Path, findings: Findings) -> None:
+    """All that can be checked of figures that are not drawn again."""
+    if made := Provenance.read(root / folder):
+        found = figure_differences(root / folder, root / folder, made.figures, redrawn=False)
+        findings.problems += [f"{folder}/{difference}" for difference in found]
+
+
 def _check_quotes(root: Path, within: Path, findings: Findings) -> None:
     found = [fault for page in quotes.pages(root) for fault in quotes.check(page, within)]
     findings.problems += [fault.replace(f"{root}{os.sep}", "") for fault in found if fault]
     if found and not any(found):
-        findings.passed.append(
-            f"All {len(found)} quotes in the README, the docs and the notebooks are the tables'."
-        )
+        quoted = f"{len(found)} quotes of {within.relative_to(root)}"
+        findings.passed.append(f"All {quoted} in the README, the docs and the notebooks are the tables'.")
 
 
 def _check_none_is_left_over(root: Path, jobs: Sequence[Job], findings: Findings) -> None:
