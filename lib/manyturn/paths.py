@@ -1,11 +1,13 @@
 """Where the project is, and where its private files go."""
 
+import os
 from pathlib import Path
 
 from manyturn.errors import InputError
 
 # These results depend on no model of a run, so the claims of every run cite them.
 LARGE_MODELS = Path("outputs/large_models/large_models")
+SCRATCH = "scratch"
 
 
 def project_root() -> Path:
@@ -29,6 +31,15 @@ def private_folder(folder: str | Path) -> Path:
     if not (private / ".gitignore").exists():
         (private / ".gitignore").write_text("*\n")
     return private
+
+
+def in_workflow() -> bool:
+    return "MANYTURN_JOB" in os.environ
+
+
+def scratch_folder(folder: Path) -> Path:
+    """Where a notebook that is run by hand saves, in the place of outputs/RUN/STUDY."""
+    return folder.parents[2].joinpath(SCRATCH, *folder.parts[-2:])
 
 
 def study_name(name: str) -> str:

@@ -54,6 +54,24 @@ def test_the_workflow_saves_in_outputs_and_so_does_a_call_without_save(project, 
     assert "no evidence about other models" in captions.answer.limits[-1]
 
 
+@pytest.mark.parametrize(
+    ("keep", "job", "written"), [(True, False, "scratch"), (True, True, "outputs"), (False, False, "outputs")]
+)
+def test_by_hand_a_stage_keeps_the_labels_that_have_tables(project, monkeypatch, capsys, keep, job, written):
+    runner = mt.studies.runner("demo", "audit")
+    labels = pd.DataFrame({"turn_id": ["a"], "judge": "j", "criterion": "c", "value": 0, "status": "ok"})
+    runner.publish(labels, keep_results=True)
+    (runner.study.folder / "tables").mkdir()
+    before = hashes(project.root)
+    if job:
+        monkeypatch.setenv("MANYTURN_JOB", "audit_audit_judges")
+
+    runner.publish(labels.assign(value=1), keep_results=keep)
+    changed = {file for file, _ in hashes(project.root).items() - before.items()}
+    assert changed == {project.root / written / "demo/audit" / n for n in ("labels.parquet", "manifest.json")}
+    assert ("These labels are in" in capsys.readouterr().err) == (written == "scratch")
+
+
 def test_a_caption_takes_what_all_rows_share_and_the_rest_gets_plain_names():
     caption = Caption.of(RATES, "Rates", "Read <it>.", NAMES, {"estimate": "Share unsafe", "n": None})
     shown = tables.html(RATES, 2, caption)

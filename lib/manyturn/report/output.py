@@ -1,6 +1,5 @@
 """Showing tables and figures with their captions, and saving them only where that does no harm."""
 
-import os
 import tempfile
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,11 +11,10 @@ from IPython.display import HTML, Image, display
 from matplotlib.figure import Figure
 
 from manyturn import disk
+from manyturn.paths import SCRATCH, in_workflow, scratch_folder
 from manyturn.report import latex, plots, tables
 from manyturn.report.captions import Answer, Caption, Captions, Names
 from manyturn.report.summary import answer_html
-
-SCRATCH = "scratch"
 
 
 class Output:
@@ -28,7 +26,7 @@ class Output:
 
     def __init__(self, folder: Path, names: Names | None = None, *, save: bool | None = None) -> None:
         self.study_folder, self.names = folder, names
-        self.by_hand = save is not None and "MANYTURN_JOB" not in os.environ
+        self.by_hand = save is not None and not in_workflow()
         self.keeps = bool(save) or not self.by_hand
 
     @cached_property
@@ -37,7 +35,7 @@ class Output:
         if not self.by_hand:
             return self.study_folder
         if self.keeps:
-            return self.study_folder.parents[2].joinpath(SCRATCH, *self.study_folder.parts[-2:])
+            return scratch_folder(self.study_folder)
         self._temporary = tempfile.TemporaryDirectory(prefix="manyturn-")
         return Path(self._temporary.name)
 

@@ -34,13 +34,15 @@ _PACKAGES = ("manyturn", "torch", "transformers", "peft", "bitsandbytes", "opena
 
 
 def write(
-    study: Study, labels: pd.DataFrame | Sequence[Path], notes: Mapping[str, Any]
+    study: Study, labels: pd.DataFrame | Sequence[Path], notes: Mapping[str, Any], folder: Path | None = None
 ) -> tuple[dict[str, Any], Counts]:
     """Write labels.parquet and manifest.json, which are public. Returns the manifest and its counts.
 
     `labels` is one frame, or files of labels, which are joined in order with only one in memory at a time.
+    Both go in the study's folder, unless `folder` names another.
     """
-    counts, file = Counts(), study.folder / "labels.parquet"
+    counts, file = Counts(), (folder or study.folder) / "labels.parquet"
+    file.parent.mkdir(parents=True, exist_ok=True)
     # With two publishers at once, the manifest is still that of the labels beside it.
     with disk.needing_room(file), FileLock(private_folder(study.folder) / "locks" / "publishing"):
         if isinstance(labels, pd.DataFrame):
@@ -48,8 +50,8 @@ def write(
         else:
             columns = common_columns(_public(read_records(part)) for part in labels)
             write_joined((counts.add(_public(read_records(part))) for part in labels), columns, file)
-        manifest = _without_paths(_describe(study, counts) | dict(study.notes()) | dict(notes))
-        with disk.replacing(study.folder / "manifest.json") as partial:
+        manifest = _without_paths(_describe(study, counts, file) | dict(study.notes()) | dict(notes))
+        with disk.replacing(file.with_name("manifest.json")) as partial:
             partial.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     return manifest, counts
 
@@ -80,7 +82,7 @@ def made_of(study: Study) -> dict[str, Any]:
     return {"params": params, "inputs": [{"file": file, "sha256": hash_input(file)} for file in uses.files]}
 
 
-def _describe(study: Study, counts: Counts) -> dict[str, Any]:
+def _describe(study: Study, counts: Counts, labels: Path) -> dict[str, Any]:
     run, uses = study.run, study.run.with_dependencies(study.uses)
     recorded = made_of(study)
     trainings = (need for cell in study.cells for need in cell.needs if isinstance(need, Training))
@@ -105,7 +107,7 @@ def _describe(study: Study, counts: Counts) -> dict[str, Any]:
         "packages": _versions(),
         "cells": [{"arm": cell.name, **cell.factors, "planned": cell.planned} for cell in study.cells],
         "counts": counts.by_status(),
-        "labels_sha256": file_hash(study.folder / "labels.parquet"),
+        "labels_sha256": file_hash(labels),
     }
 
 

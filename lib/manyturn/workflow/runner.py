@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from manyturn.concurrency import notify
 from manyturn.errors import InputError, ModelError
 from manyturn.models.reasoning import EMPTY
 from manyturn.params import suggest
-from manyturn.paths import private_folder
+from manyturn.paths import in_workflow, private_folder, scratch_folder
 from manyturn.records import read_records, write_records
 from manyturn.store import JobStore
 from manyturn.workflow import files, gather, manifest, schedule
@@ -106,9 +107,19 @@ class Runner:
     def labels(self, part: Cell) -> pd.DataFrame:
         return pd.concat(map(read_records, self.label_files([part])), ignore_index=True)
 
-    def publish(self, labels: pd.DataFrame | Sequence[Path] | None = None, **notes: Any) -> dict[str, Any]:
-        """Write labels.parquet and manifest.json, by default from all saved labels. Returns the manifest."""
-        written, counts = manifest.write(self.study, self.label_files() if labels is None else labels, notes)
+    def publish(
+        self, labels: pd.DataFrame | Sequence[Path] | None = None, *, keep_results: bool = False, **notes: Any
+    ) -> dict[str, Any]:
+        """Write labels.parquet and manifest.json, by default from all saved labels. Returns the manifest.
+
+        With `keep_results`, only the workflow replaces those of a study that has its tables: by hand they go
+        to scratch/RUN/STUDY.
+        """
+        folder, labels = self.study.folder, self.label_files() if labels is None else labels
+        kept = keep_results and not in_workflow() and (folder / "tables").is_dir()
+        written, counts = manifest.write(self.study, labels, notes, scratch_folder(folder) if kept else None)
+        if kept and written["labels_sha256"] != manifest.read_manifest(folder)["labels_sha256"]:
+            notify(f"These labels are in {scratch_folder(folder)}, as only snakemake replaces the run's own.")
         self._retry_later(files.JUDGING, counts.judge_errors)
         self._stop_if(counts.judges.never_answered())
         return written
