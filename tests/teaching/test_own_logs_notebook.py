@@ -27,7 +27,7 @@ def tables(project, monkeypatch):
     """The tables that the notebook shows. Its figures are not rendered, which would take most of the time."""
     needs_notebook()
     shown = []
-    monkeypatch.setattr(mt.report, "show", shown.append)
+    monkeypatch.setattr(mt.report, "show", lambda table, **_: shown.append(table))
     monkeypatch.setattr(mt.report, "show_figure", lambda *_, **__: None)
     return shown
 

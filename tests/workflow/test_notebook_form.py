@@ -109,6 +109,12 @@ def test_every_committed_table_has_a_title_a_caption_and_a_name_for_its_estimate
         assert "estimate" not in pd.read_csv(file, nrows=0) or "estimate" in caption.columns, file.stem
 
 
+def test_every_table_that_it_shows_has_a_title(cells):
+    nodes = ast.walk(ast.parse("\n".join(cell.source for cell in of_kind(cells, "code"))))
+    calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "mt.report.show"]
+    assert [ast.unparse(call) for call in calls if "title" not in [key.arg for key in call.keywords]] == []
+
+
 def test_the_tour_has_every_other_notebook_on_its_map():
     tour, *others = NOTEBOOKS
     assert [path.name for path in others if f"({path.name})" not in tour.read_text(encoding="utf-8")] == []
