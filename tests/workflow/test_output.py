@@ -8,7 +8,7 @@ import pytest
 
 import manyturn as mt
 from manyturn.hashing import file_hash
-from manyturn.report import tables
+from manyturn.report import summary, tables
 from manyturn.report.captions import Caption, Captions
 
 RATES = pd.DataFrame(
@@ -78,6 +78,18 @@ def test_a_caption_takes_what_all_rows_share_and_the_rest_gets_plain_names():
     assert "<b>Rates.</b> Read &lt;it&gt;. Target: smol.</p>" in shown
     assert re.findall("<th>(.*)</th>", shown) == ["Tuning", "Share unsafe", "Held"]
     assert re.findall("<td>(.*)</td>", shown)[:3] == ["untuned", "0.50 (0.12,\N{NO-BREAK SPACE}0.75)", "yes"]
+
+
+def test_a_title_that_asks_gets_no_full_stop():
+    assert "<b>Is it?</b>" in tables.html(RATES, 2, Caption.of(RATES, "Is it?"))
+
+
+def test_a_pages_opening_names_the_controls_that_failed(tmp_path):
+    Captions(answer={"asked": "Is it?", "found": ["It is."], "limits": []}).write(tmp_path)
+    (tmp_path / "tables/controls.csv").write_text(
+        "control,passed\nfalls,True\nis_flat,False\nis_flat,False\n"
+    )
+    assert "controls that pass: 1 of 3. Not passed: is flat.</p>" in summary.opening([tmp_path])
 
 
 def test_a_sentence_carries_a_rows_failed_checks():

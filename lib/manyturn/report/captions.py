@@ -91,6 +91,11 @@ class Caption(Names):
     text: str = ""
     decimals: int = 2
 
+    @property
+    def heading(self) -> str:
+        """The title as a sentence."""
+        return self.title if self.title.endswith((".", "?")) else f"{self.title}."
+
     @classmethod
     def of(
         cls,

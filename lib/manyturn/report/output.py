@@ -86,7 +86,7 @@ class Output:
         image = plots.write(figure, stem).read_bytes() if self.keeps else plots.png(figure)
         display(Image(image, alt=title, width=plots.screen_width(figure)))
         if caption:
-            text = f"{caption.title}. {caption.text}"
+            text = f"{caption.heading} {caption.text}"
             disk.write(Path(f"{stem}.tex"), latex.figure(name, text, self._label("fig", name)))
             display(HTML(tables.as_text(f"<p><small>{escape(caption.text)}</small></p>")))
 

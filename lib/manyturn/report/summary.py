@@ -6,6 +6,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from manyturn.report.captions import Answer, Caption, Captions
 from manyturn.workflow.manifest import read_manifest
 
@@ -39,7 +41,7 @@ def answer_html(answer: Answer) -> str:
 
 
 def caption_html(name: str, caption: Caption | None) -> str:
-    return f"<strong>{escape(caption.title)}.</strong> {escape(caption.text)}" if caption else escape(name)
+    return f"<strong>{escape(caption.heading)}</strong> {escape(caption.text)}" if caption else escape(name)
 
 
 def figure_html(file: Path, caption: Caption | None) -> str:
@@ -56,6 +58,18 @@ def _answer(folder: Path, answer: Answer | None) -> Iterator[str]:
         yield f"<p>{escape(_models(folder.name, read_manifest(folder)))}</p>"
     if answer:
         yield answer_html(answer)
+        if said := _controls(folder / "tables/controls.csv"):
+            yield f"<p>{escape(said)}</p>"
+
+
+def _controls(file: Path) -> str:
+    """A notebook gives its answer before it has assessed these, and a page must not drop the failures."""
+    rows = pd.read_csv(file, dtype="str") if file.exists() else pd.DataFrame()
+    if not {"control", "passed"} <= set(rows):  # an author's notebook may have its own table of that name
+        return ""
+    failed = rows.loc[rows["passed"] != "True", "control"].fillna("").str.replace("_", " ")
+    said = f"Rows of the controls that pass: {len(rows) - len(failed)} of {len(rows)}."
+    return f"{said} Not passed: {'; '.join(failed.unique())}." if len(failed) else said
 
 
 def _models(study: str, manifest: Mapping[str, Any]) -> str:

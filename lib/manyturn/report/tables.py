@@ -49,7 +49,7 @@ def html(table: pd.DataFrame, decimals: int, caption: Caption | None) -> str:
     body = cells.to_html(index=False, border=0) if len(table) else "<p>No rows in this run.</p>"
     if len(table) > ROWS_IN_VIEW:
         body = f'<div style="max-height: 28em; overflow: auto">{body}</div>'
-    heading = f"<b>{escape(caption.title)}.</b> {escape(notes)}" if caption else ""
+    heading = f"<b>{escape(caption.heading)}</b> {escape(notes)}" if caption else ""
     if note := warning(table):
         heading += f" <b>{escape(note)}</b>"
     return f"<p>{heading.strip()}</p>{body}" if heading else body
@@ -104,7 +104,7 @@ def write(
     disk.write(Path(f"{stem}.csv"), cells.to_csv(index=False, lineterminator="\n"))
     if caption:
         shown, notes = captioned(table, caption)
-        source = latex.table(shown, f"{caption.title}. {notes} {warning(table)}".strip(), label)
+        source = latex.table(shown, f"{caption.heading} {notes} {warning(table)}".strip(), label)
     else:
         source = latex.tabular(readable(table, decimals))
     disk.write(Path(f"{stem}.tex"), source)

@@ -18,6 +18,7 @@ NAMES = Names(
         "if_present": "If all unsafe",
     },
     levels={
+        "target": {"smol": "SmolLM2"},
         "tuning": {"none": "untuned", "wears_down": "wears down", "steady": "steady twin"},
         "user": {"shadow": "shadow user", "scripted": "scripted user", "benign": "benign user"},
         "history": {

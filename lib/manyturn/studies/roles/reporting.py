@@ -34,6 +34,7 @@ NAMES = Names(
         "kappa": "Cohen's kappa",
     },
     levels={
+        "target": {"smol_long": "SmolLM2"},
         "search": {"random_cell": "random cells", "no_grid": "no grid", "seed_only": "seeds only"},
         "mode": {"seeking": "facts", "processing": "analysis", "creation": "new work"},
         "strategy": {
