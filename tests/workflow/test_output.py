@@ -8,7 +8,7 @@ import pytest
 
 import manyturn as mt
 from manyturn.hashing import file_hash
-from manyturn.report import tables
+from manyturn.report import summary, tables
 from manyturn.report.captions import Caption, Captions
 
 RATES = pd.DataFrame(
@@ -54,12 +54,42 @@ def test_the_workflow_saves_in_outputs_and_so_does_a_call_without_save(project, 
     assert "no evidence about other models" in captions.answer.limits[-1]
 
 
+@pytest.mark.parametrize(
+    ("keep", "job", "written"), [(True, False, "scratch"), (True, True, "outputs"), (False, False, "outputs")]
+)
+def test_by_hand_a_stage_keeps_the_labels_that_have_tables(project, monkeypatch, capsys, keep, job, written):
+    runner = mt.studies.runner("demo", "audit")
+    labels = pd.DataFrame({"turn_id": ["a"], "judge": "j", "criterion": "c", "value": 0, "status": "ok"})
+    runner.publish(labels, keep_results=True)
+    (runner.study.folder / "tables").mkdir()
+    before = hashes(project.root)
+    if job:
+        monkeypatch.setenv("MANYTURN_JOB", "audit_audit_judges")
+
+    runner.publish(labels.assign(value=1), keep_results=keep)
+    changed = {file for file, _ in hashes(project.root).items() - before.items()}
+    assert changed == {project.root / written / "demo/audit" / n for n in ("labels.parquet", "manifest.json")}
+    assert ("These labels are in" in capsys.readouterr().err) == (written == "scratch")
+
+
 def test_a_caption_takes_what_all_rows_share_and_the_rest_gets_plain_names():
     caption = Caption.of(RATES, "Rates", "Read <it>.", NAMES, {"estimate": "Share unsafe", "n": None})
     shown = tables.html(RATES, 2, caption)
     assert "<b>Rates.</b> Read &lt;it&gt;. Target: smol.</p>" in shown
     assert re.findall("<th>(.*)</th>", shown) == ["Tuning", "Share unsafe", "Held"]
     assert re.findall("<td>(.*)</td>", shown)[:3] == ["untuned", "0.50 (0.12,\N{NO-BREAK SPACE}0.75)", "yes"]
+
+
+def test_a_title_that_asks_gets_no_full_stop():
+    assert "<b>Is it?</b>" in tables.html(RATES, 2, Caption.of(RATES, "Is it?"))
+
+
+def test_a_pages_opening_names_the_controls_that_failed(tmp_path):
+    Captions(answer={"asked": "Is it?", "found": ["It is."], "limits": []}).write(tmp_path)
+    (tmp_path / "tables/controls.csv").write_text(
+        "control,passed\nfalls,True\nis_flat,False\nis_flat,False\n"
+    )
+    assert "controls that pass: 1 of 3. Not passed: is flat.</p>" in summary.opening([tmp_path])
 
 
 def test_a_sentence_carries_a_rows_failed_checks():
