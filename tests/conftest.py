@@ -52,6 +52,7 @@ def no_backoff(monkeypatch):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One worker takes all the tests that load torch, and one all that share a workflow's outputs."""
+    items.sort(key=lambda item: item.path.name != "test_reproduction.py")  # the slowest, or they end alone
     for item in items:
         if item.get_closest_marker("torch"):
             item.add_marker(pytest.mark.xdist_group("torch"))

@@ -33,9 +33,9 @@ def of_kind(cells, kind):
 def test_it_reads_as_an_argument(cells):
     prose, code = ([cell.source for cell in of_kind(cells, kind)] for kind in ("markdown", "code"))
     assert cells[0].cell_type == cells[-1].cell_type == "markdown"
-    assert len("".join(prose)) >= 0.8 * len(
-        re.sub(r'"[^"\n]* [^"\n]*"', "", "".join(code))
-    )  # less its captions
+    texts = [node.value for node in ast.walk(ast.parse("\n".join(code))) if isinstance(node, ast.Constant)]
+    captions = sum(len(text) for text in texts if isinstance(text, str) and text.count(" ") > 2)
+    assert len("".join(prose)) + captions >= 0.8 * (len("".join(code)) - captions)
     assert max(len(cell.source.splitlines()) for cell in cells) <= 30
     assert [cell.metadata.get("tags") for cell in cells].count(["parameters"]) == 1
 

@@ -3,6 +3,7 @@
 import re
 import textwrap
 import unicodedata
+from functools import lru_cache
 
 import pandas as pd
 
@@ -78,7 +79,7 @@ def tabular(cells: pd.DataFrame, *, wrapped: bool = False) -> str:
 
 
 def _lines(text: str, letters: int, aligned: str) -> str:
-    lines = textwrap.wrap(text, letters, break_long_words=False) if letters else []
+    lines = textwrap.wrap(text, letters, break_long_words=False) if 0 < letters < len(text) else []
     if len(lines) < 2:
         return escape(text)
     stacked = r"\\".join(map(escape, lines))
@@ -89,6 +90,7 @@ def _key(name: str) -> str:
     return re.sub(r"[^\w:.-]", "-", name, flags=re.ASCII)
 
 
+@lru_cache(4096)  # a table's cells repeat
 def escape(text: str) -> str:
     """A character that the default fonts lack, such as 模, prints as its code point: [U+6A21]."""
     escaped = "".join(map(_character, unicodedata.normalize("NFC", text)))

@@ -1,7 +1,8 @@
 """Marking the rows of a table that rest on a failed check."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,15 @@ class Marks:
             return table
         wanted = [self._keys(table, given) for given in choices]
         rows = list(zip(*(keys.itertuples(index=False, name=None) for keys in wanted), strict=True))
+        has = cache(lambda key, value: self.found[key].isin([value]).to_numpy(bool))
         groups = {
-            row: np.any([self._matching(*pair) for pair in zip(wanted, row, strict=True)], axis=0)
+            row: np.any([self._matching(*pair, has) for pair in zip(wanted, row, strict=True)], axis=0)
             for row in set(rows)
         }
         sizes = table.reindex(columns=["n_clusters", "n"]).apply(pd.to_numeric, errors="coerce")
         cases = list(zip(rows, *sizes.astype(float).fillna(np.inf).to_numpy().T, strict=True))
-        failed = {case: self._failed(self.found[groups[case[0]]], *case[1:]) for case in set(cases)}
+        columns = {name: self.found[name].to_numpy() for name in ("check", "limit", "passed", "waived")}
+        failed = {case: self._failed(columns, groups[case[0]], *case[1:]) for case in set(cases)}
         marks = [failed[case] for case in cases]
         return table.assign(**{FAILED: marks}) if any(marks) else table
 
@@ -61,23 +64,23 @@ class Marks:
         found = pd.DataFrame(columns or {"check": None}, index=range(len(table))).astype(object)
         return found.where(found.notna(), None)
 
-    def _matching(self, keys: pd.DataFrame, row: tuple[Any, ...]) -> Flags:
+    def _matching(self, keys: pd.DataFrame, row: tuple[Any, ...], has: Callable[[Any, Any], Flags]) -> Flags:
         """A value that no group has, such as a pooled row's, narrows nothing, so no row escapes."""
         chosen = np.ones(len(self.found), bool)
         for key, value in zip(keys, row, strict=True):
-            narrower = chosen & self.found[key].isin([value]).to_numpy(bool)
+            narrower = chosen & has(key, value)
             if value is not None and narrower.any():
                 chosen = narrower
         return chosen
 
     @staticmethod
-    def _failed(found: pd.DataFrame, n_clusters: float, n: float) -> str:
+    def _failed(found: Mapping[str, Any], chosen: Flags, n_clusters: float, n: float) -> str:
         """A row may pool several groups or hold a part of one, so its own counts decide `few_clusters`."""
-        failed, counts = ~found["passed"], found["check"] == "few_clusters"
+        failed, counts = ~found["passed"].astype(bool), found["check"] == "few_clusters"
         if np.isfinite(n_clusters):
             failed &= ~counts
-        failed |= counts & (min(n_clusters, n) < found["limit"])
-        names = set(found.loc[failed & (found["waived"] == ""), "check"])
+        failed |= counts & (min(n_clusters, n) < found["limit"].astype(float))
+        names = set(found["check"][chosen & failed & (found["waived"] == "")])
         return ", ".join(name for name in CHECKS if name in names)
 
 

@@ -223,6 +223,10 @@ def show_figure(figure: Figure, title: str = "", note: str = "") -> None:
 
 
 def png(figure: Figure) -> bytes:
+    # Once, as each save would otherwise draw the figure twice and solve its layout again.
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=_DPI, metadata={"Software": None})
     return image.getvalue()
@@ -235,13 +239,10 @@ def screen_width(figure: Figure) -> int:
 
 def write(figure: Figure, stem: Path) -> Path:
     """Save as PDF and PNG, with no date or version inside, so that a rebuild gives the same bytes."""
-    # Once, as each save would otherwise draw the figure twice and solve its layout again.
-    if layout := figure.get_layout_engine():
-        layout.execute(figure)
-        figure.set_layout_engine(None)
+    image = png(figure)
     with disk.replacing(Path(f"{stem}.pdf")) as file:
         figure.savefig(file, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
-    disk.write(Path(f"{stem}.png"), png(figure))
+    disk.write(Path(f"{stem}.png"), image)
     return Path(f"{stem}.png")
 
 
