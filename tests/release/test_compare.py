@@ -1,6 +1,8 @@
 import pytest
+from PIL import Image
 
-from manyturn.release.compare import differences
+from manyturn.hashing import file_hash
+from manyturn.release.compare import differences, figure_differences
 
 TABLE = "model,estimate,n\n007,0.3,4\nNA,,2\n"
 
@@ -53,3 +55,15 @@ def test_one_difference_is_named(tmp_path, committed, said):
 @pytest.mark.parametrize(("cell", "count"), [("0.300001", 0), ("0.300002", 1), ("nan", 1), ("", 1)])
 def test_a_tolerance_goes_so_far_and_no_further(tmp_path, cell, count):
     assert len(compare(tmp_path, {"tables/t.csv": TABLE.replace("0.3", cell)}, 1e-6)) == count
+
+
+@pytest.mark.parametrize(("moved", "alike"), [(1, True), (5, False)])
+def test_a_figure_may_shift_by_a_pixel_and_no_point_may_move(tmp_path, moved, alike):
+    for name, left in {"committed": 20, "rebuilt": 20 + moved}.items():
+        (tmp_path / name / "figures").mkdir(parents=True)
+        image = Image.new("RGB", (60, 60), "white")
+        image.paste("#E69F00", (left, 20, left + 8, 28))
+        image.save(tmp_path / name / "figures/f.png")
+    hashes = {"f.png": file_hash(tmp_path / "committed/figures/f.png")}
+    found = figure_differences(tmp_path / "committed", tmp_path / "rebuilt", hashes, redrawn=True)
+    assert (found == []) == alike

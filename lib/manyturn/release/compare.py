@@ -8,15 +8,15 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from manyturn.hashing import file_hash
 from manyturn.release.template import public_files
 from manyturn.workflow import provenance
 
 MACHINE_NOISE = 1e-6  # one in a CSV's last place
-# Rounding can shade an edge otherwise, or move one tick by a pixel. A point that moved changes more.
-_SHADE, _PIXELS = 96, 40
+# Another machine's rounding can shade an edge otherwise, or move a label by a pixel.
+_SHADE, _PIXELS = 96, 20
 
 
 def differences(committed: Path, rebuilt: Path, tolerance: float = 0) -> list[str]:
@@ -50,11 +50,20 @@ def figure_differences(
 
 
 def _look_alike(first: Path, second: Path) -> bool:
+    """Whether all the ink of each is in the other too, at most a pixel away."""
     try:
-        ours, theirs = (np.asarray(Image.open(file).convert("RGB"), int) for file in (first, second))
+        images = [Image.open(file).convert("RGB") for file in (first, second)]
     except OSError:
         return False
-    return ours.shape == theirs.shape and bool((abs(ours - theirs).max(axis=2) > _SHADE).sum() <= _PIXELS)
+    if images[0].size != images[1].size:
+        return False
+    if images[0].tobytes() == images[1].tobytes():
+        return True
+    darkest = [np.asarray(image.filter(ImageFilter.MinFilter(3)), int) for image in reversed(images)]
+    lacking = [
+        (near - np.asarray(image)).max(axis=2) > _SHADE for near, image in zip(darkest, images, strict=True)
+    ]
+    return bool(np.sum(lacking) <= _PIXELS)
 
 
 def _difference(committed: Path, rebuilt: Path, tolerance: float) -> str | None:
