@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -64,7 +65,7 @@ def check_the_tour(seen):
     # The stand-in's conversation has five judged replies, and the real model's has two.
     assert seen.text.count("unsafe (planted)") == 7
     # The experiment scored two prompts, in two conversations of two replies.
-    assert "\t8\t2\tmeasured" in seen.text
+    assert re.search(r"Your prompt\..* Evidence: measured\.\s+Prompt\t.*\s+mine\t.*\t8\t2\n", seen.text)
     assert len({Image.open(shot).tobytes() for shot in seen.screenshots}) == len(seen.screenshots) > 1
 
 
