@@ -87,7 +87,8 @@ def make_project(url: str, seeds: int, guard: bool) -> None:
 def cost(*arguments: str) -> tuple[float, float]:
     """The CPU seconds of a Python command and all its descendants, and the peak MiB of the largest."""
     with Path("log.txt").open("w") as log:
-        process = subprocess.Popen([sys.executable, *arguments], stdout=log, stderr=log)
+        unforked = os.environ | {"MANYTURN_NO_FORK": "1"}  # as on a cluster, and forks would go uncounted
+        process = subprocess.Popen([sys.executable, *arguments], env=unforked, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(Path("log.txt").read_text()[-4000:])

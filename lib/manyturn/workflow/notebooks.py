@@ -2,15 +2,18 @@
 
 import logging
 import os
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import nbformat
 import papermill
+from jupyter_client import AsyncKernelManager, LocalProvisioner
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 from traitlets.config import Config
@@ -18,6 +21,7 @@ from traitlets.config import Config
 from manyturn import disk
 from manyturn.errors import InputError, ModelError
 from manyturn.paths import private_folder
+from manyturn.workflow import fork_server
 from manyturn.workflow.provenance import Provenance, with_companion
 
 _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
@@ -31,7 +35,35 @@ _KERNEL_SETUP = [
     "atexit.register(get_ipython().kernel.control_thread.join, 1); del atexit, gc",
 ]
 _KERNEL_ARGUMENTS = [f"--IPKernelApp.exec_lines={'; '.join(_KERNEL_SETUP)}", "--HistoryManager.enabled=False"]
+_LAUNCH = "ipykernel.kernelapp.launch_new_instance"
 _OWN_STORE = "import manyturn.compat\nmanyturn.compat.use_job_store({!r})"
+
+
+class _Provisioner(LocalProvisioner):
+    """Takes the kernel from the run's fork server. Where none answers, it starts one as Jupyter does."""
+
+    process: Any
+
+    async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
+        if cmd[:3] == [sys.executable, "-m", "ipykernel_launcher"]:
+            with suppress(OSError):
+                # A parent of 1 tells ipykernel that no person started it, and that it has none to watch.
+                arguments = [*cmd[3:], "--IPKernelApp.parent_handle=1"]
+                self.process = fork_server.Fork(_LAUNCH, arguments, options["env"])
+                return self.connection_info
+        return await super().launch_kernel(cmd, **options)
+
+
+class _ForkingManager(AsyncKernelManager):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.provisioner = _Provisioner(parent=self, kernel_spec=self.kernel_spec)
+
+
+def _may_fork(source: nbformat.NotebookNode) -> bool:
+    """A notebook that sets a variable for a library, such as HF_HOME, needs to load that library itself."""
+    code = "\n".join(cell.source for cell in source.cells if cell.cell_type == "code")
+    return fork_server.ADDRESS in os.environ and not re.search(r"environ|dotenv|%(set_)?env", code)
 
 
 def execute(
@@ -60,6 +92,7 @@ def execute(
                 stderr_file=sys.stderr,  # a stage's own progress bar
                 request_save_on_cell_execute=False,
                 extra_arguments=_KERNEL_ARGUMENTS,
+                kernel_manager_class=_ForkingManager if _may_fork(source) else AsyncKernelManager,
                 config=ipc if os.name == "posix" else Config(),
             )
         except papermill.PapermillExecutionError as error:

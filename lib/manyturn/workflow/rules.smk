@@ -9,13 +9,14 @@ import os
 import re
 import sys
 import tempfile
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
 import manyturn
 from manyturn.hashing import digest, file_hash
 from manyturn.paths import project_root
-from manyturn.workflow import nodes, resources as cluster_resources
+from manyturn.workflow import fork_server, nodes, resources as cluster_resources
 from manyturn.workflow.run import Run
 
 atexit.register(gc.freeze)  # or the way out takes a second, to collect what the libraries hold
@@ -83,8 +84,16 @@ def restore_interrupted_results():
             workflow.persistence.restore_output(Path(path))
 
 
+def threads_of(job):
+    """Two torch processes that share a core are far slower than one after the other."""
+    return max(1, workflow.cores // AT_ONCE) if job.heavy else 1
+
+
 # Snakemake skips this in a dry run, and when there is nothing to do.
 onstart:
+    if workflow.local_exec:
+        fork_server.start(max(map(threads_of, JOBS)), networks=any(job.gpu for job in JOBS))
+
     from manyturn.workflow.preflight import before_run
 
     with stopping_on_faults():
@@ -93,6 +102,12 @@ onstart:
         # Jobs up to an --until may need no server.
         if "run" in config and not workflow.dag_settings.until:
             before_run(manyturn.studies.load_all(str(config["run"]), config.get("study")))
+
+
+onsuccess:
+    for thread in threading.enumerate():  # the scheduler's, which would delay the way out by a second
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
 
 
 onerror:
@@ -126,8 +141,7 @@ def stage(notebooks, does):
                 parameters=[f"{name}={value}" for name, value in job.parameters.items()]
                 + ["--results"] * job.makes_results,
                 library=LIBRARY,
-            # Two torch processes that share a core are far slower than one after the other.
-            threads: max(1, workflow.cores // AT_ONCE) if job.heavy else 1
+            threads: threads_of(job)
             resources:
                 **RESOURCES[job.name],
             shell:

@@ -1,0 +1,163 @@
+"""A process that imports the large libraries once, and is forked for each job of a run and for its kernel.
+
+A small run would otherwise spend half its time on imports. The server runs nothing else, so each fork starts
+as a new process would be after its imports, and no job can leave anything behind for another.
+"""
+
+import atexit
+import gc
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+ADDRESS, OFF = "MANYTURN_FORK_SERVER", "MANYTURN_NO_FORK"
+# In the order in which a run needs them: to run notebooks, to call servers, to load networks, and to report.
+_FIRST = ["manyturn.cli", "manyturn.workflow.notebooks", "ipykernel.kernelapp", "ipykernel.debugger"]
+_FIRST += ["manyturn.studies", "openai.resources.chat", "aiohttp"]
+_NETWORKS = ["torch", "transformers.modeling_utils", "manyturn.finetune.training", "sentence_transformers"]
+_LAST = ["scipy.stats", "sklearn.feature_extraction.text", "seaborn", "statsmodels.stats.api"]
+_LAST += ["manyturn.report.results", "matplotlib.backends.backend_pdf"]
+_THREADS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]  # Snakemake sets them for each job
+
+
+def start(threads: int, *, networks: bool) -> None:
+    """Serve this process's jobs until it ends. `threads` is the most that a job has."""
+    os.environ.pop(ADDRESS, None)  # that of another run, one of whose notebooks has started this one
+    if sys.platform != "linux" or os.environ.get(OFF):  # macOS's libraries do not survive a fork
+        return
+    folder = tempfile.TemporaryDirectory()
+    environment = {"MPLBACKEND": "module://matplotlib_inline.backend_inline", **os.environ}  # as a kernel's
+    libraries = [*_FIRST, *(_NETWORKS if networks else ()), *_LAST]
+    address = os.environ[ADDRESS] = f"{folder.name}/server"
+    # It listens from here on, so that no job can come too early.
+    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+        serve = f"from {__name__} import _serve; _serve({listener.fileno()}, {libraries})"
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-c", serve],
+            env=environment | dict.fromkeys(_THREADS, str(threads)),
+            pass_fds=[listener.fileno()],
+            stdin=subprocess.PIPE,  # which closes with this process, however that ends
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    atexit.register(folder.cleanup)
+    atexit.register(server.kill)
+
+
+class Fork:
+    """Calls `module.function(arguments)` in a fork, which ends with this process. It stands in for a `Popen`.
+
+    Raises `OSError` if no server answers.
+    """
+
+    stdin = stdout = stderr = None
+
+    def __init__(self, function: str, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
+        request = json.dumps([function, list(arguments), dict(environment), str(Path.cwd())])
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(os.environ[ADDRESS])
+            socket.send_fds(connection, [b"\n"], [1, 2])
+            connection.sendall(f"{request}\n".encode())
+            if not (pid := connection.recv(4)):
+                raise ConnectionResetError
+            self.pid, self._connection = int.from_bytes(pid), connection.dup()
+        self._status, self._ended = 1, False  # unless it lives to say otherwise
+
+    def poll(self, patience: float | None = 0) -> int | None:
+        """The fork holds the other end of the connection for as long as it lives."""
+        while not self._ended and select.select([self._connection], [], [], patience)[0]:
+            if said := self._connection.recv(1):
+                self._status = said[0]
+            else:
+                self._connection.close()
+                self._ended = True
+        return self._status if self._ended else None
+
+    def wait(self) -> int | None:
+        return self.poll(patience=None)
+
+    def send_signal(self, number: int, *_: object) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, number)
+
+
+def hand_over(function: str, arguments: Sequence[str]) -> None:
+    """Have a fork do this process's work, and exit as that does. Returns only if there is none to be had."""
+    if ADDRESS not in os.environ:
+        return
+    with suppress(OSError):
+        fork = Fork(function, arguments, os.environ)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, fork.send_signal)
+        sys.exit(fork.wait())
+
+
+def _serve(descriptor: int, libraries: list[str]) -> NoReturn:
+    gc.disable()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]  # optional, useless here, and slow
+    listener = socket.socket(fileno=descriptor)
+    watched = [sys.stdin, listener]
+    while sys.stdin not in (ready := select.select(watched, [], [], 0 if libraries else None)[0]):
+        if ready:  # a job that comes early takes the libraries that have loaded so far
+            connection, _ = listener.accept()
+            if os.fork() == 0:
+                listener.close()
+                _work_for(connection)
+            connection.close()
+        else:
+            with suppress(ImportError):  # a job that needs it will say so
+                import_module(libraries.pop(0))
+            if "torch" in sys.modules and sys.modules["torch"].cuda.is_available():
+                break  # CUDA does not survive a fork
+    os._exit(0)
+
+
+def _work_for(connection: socket.socket) -> NoReturn:
+    def end_with_the_caller() -> None:
+        with suppress(OSError):
+            connection.recv(1)
+        os._exit(1)
+
+    _, outputs, *_ = socket.recv_fds(connection, 1, 2)
+    function, arguments, environment, folder = json.loads(connection.makefile().readline())
+    _start_afresh(outputs, environment, folder)
+    connection.sendall(os.getpid().to_bytes(4))
+    threading.Thread(target=end_with_the_caller, daemon=True).start()
+    module, _, name = function.rpartition(".")
+    status = getattr(import_module(module), name)(arguments) or 0
+    connection.sendall(bytes([status]))
+    sys.exit(status)
+
+
+def _start_afresh(outputs: Sequence[int], environment: Mapping[str, str], folder: str) -> None:
+    """Become what a process that the caller had started would be."""
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    gc.freeze()
+    gc.enable()
+    for standard, given in enumerate([os.open(os.devnull, os.O_RDONLY), *outputs]):
+        os.dup2(given, standard)
+        os.close(given)
+    if (threads := environment.get(_THREADS[0], "1")) != os.environ[_THREADS[0]]:
+        import_module("threadpoolctl").threadpool_limits(int(threads))
+        if "torch" in sys.modules:
+            sys.modules["torch"].set_num_threads(int(threads))
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(folder)
+    tempfile.tempdir = None
+    if "numpy.random" in sys.modules:  # or code that gives no seed would draw the same in every job
+        sys.modules["numpy.random"].seed()
