@@ -1,13 +1,14 @@
 """A process that imports the large libraries once, and is forked for each job of a run and for its kernel.
 
-A small run would otherwise spend half its time on imports. The server runs nothing else, so each fork starts
-as a new process would be after its imports, and no job can leave anything behind for another.
+A small run would otherwise spend half its time on imports. The server runs nothing else, so no job can
+leave anything behind for another. A job that it cannot serve starts as it would on a cluster.
 """
 
 import atexit
 import gc
 import json
 import os
+import re
 import select
 import signal
 import socket
@@ -22,13 +23,18 @@ from pathlib import Path
 from typing import NoReturn
 
 ADDRESS, OFF = "MANYTURN_FORK_SERVER", "MANYTURN_NO_FORK"
+_KILLED = -1
 # In the order in which a run needs them: to run notebooks, to call servers, to load networks, and to report.
 _FIRST = ["manyturn.cli", "manyturn.workflow.notebooks", "ipykernel.kernelapp", "ipykernel.debugger"]
 _FIRST += ["manyturn.studies", "openai.resources.chat", "aiohttp"]
 _NETWORKS = ["torch", "transformers.modeling_utils", "manyturn.finetune.training", "sentence_transformers"]
 _LAST = ["scipy.stats", "sklearn.feature_extraction.text", "seaborn", "statsmodels.stats.api"]
 _LAST += ["manyturn.report.results", "matplotlib.backends.backend_pdf"]
-_THREADS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]  # Snakemake sets them for each job
+_THREADS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
+# The variables that the shell, Snakemake and the job itself set for each job.
+_OF_A_JOB = re.compile(r"_|SHLVL|(OLD)?PWD|\w+_THREADS|TE?MP(DIR)?|MANYTURN_\w+|JUPYTER_PREFER_ENV_PATH")
+# The project's own files must not pass for libraries. With -P, IPython would never put them back on the path.
+_SERVE = f"import sys; sys.flags.safe_path or sys.path.pop(0); import {__name__} as it; it._serve({{}}, {{}})"
 
 
 def start(threads: int, *, networks: bool) -> None:
@@ -37,23 +43,21 @@ def start(threads: int, *, networks: bool) -> None:
     if sys.platform != "linux" or os.environ.get(OFF):  # macOS's libraries do not survive a fork
         return
     folder = tempfile.TemporaryDirectory()
-    environment = {"MPLBACKEND": "module://matplotlib_inline.backend_inline", **os.environ}  # as a kernel's
-    libraries = [*_FIRST, *(_NETWORKS if networks else ()), *_LAST]
-    address = os.environ[ADDRESS] = f"{folder.name}/server"
-    # It listens from here on, so that no job can come too early.
-    with socket.create_server(address, family=socket.AF_UNIX) as listener:
-        serve = f"from {__name__} import _serve; _serve({listener.fileno()}, {libraries})"
+    atexit.register(folder.cleanup)
+    address, libraries = f"{folder.name}/server", [*_FIRST, *(_NETWORKS if networks else ()), *_LAST]
+    # It listens from here on, so that no job can come too early. A long TMPDIR makes no address.
+    with suppress(OSError), socket.create_server(address, family=socket.AF_UNIX) as listener:
         server = subprocess.Popen(
-            [sys.executable, "-P", "-c", serve],
-            env=environment | dict.fromkeys(_THREADS, str(threads)),
+            [sys.executable, "-c", _SERVE.format(listener.fileno(), libraries)],
+            env=os.environ | dict.fromkeys(_THREADS, str(threads)),
             pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE,  # which closes with this process, however that ends
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-    atexit.register(folder.cleanup)
-    atexit.register(server.kill)
+        atexit.register(server.kill)
+        os.environ[ADDRESS] = address
 
 
 class Fork:
@@ -73,7 +77,7 @@ class Fork:
             if not (pid := connection.recv(4)):
                 raise ConnectionResetError
             self.pid, self._connection = int.from_bytes(pid), connection.dup()
-        self._status, self._ended = 1, False  # unless it lives to say otherwise
+        self._status, self._ended = _KILLED, False  # unless it lives to say otherwise
 
     def poll(self, patience: float | None = 0) -> int | None:
         """The fork holds the other end of the connection for as long as it lives."""
@@ -101,13 +105,18 @@ def hand_over(function: str, arguments: Sequence[str]) -> None:
         fork = Fork(function, arguments, os.environ)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, fork.send_signal)
-        sys.exit(fork.wait())
+        status = fork.wait()
+        sys.exit("manyturn: The job was killed. Did memory run out?" if status == _KILLED else status)
 
 
 def _serve(descriptor: int, libraries: list[str]) -> NoReturn:
+    """Whatever ends the server costs only time, as jobs then start by themselves."""
+    settings = _settings(os.environ)
+    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")  # as a kernel does
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]  # optional, useless here, and slow
+    import_module("threadpoolctl")  # before any fork, as it sets a variable
     gc.disable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]  # optional, useless here, and slow
     listener = socket.socket(fileno=descriptor)
     watched = [sys.stdin, listener]
     while sys.stdin not in (ready := select.select(watched, [], [], 0 if libraries else None)[0]):
@@ -115,7 +124,7 @@ def _serve(descriptor: int, libraries: list[str]) -> NoReturn:
             connection, _ = listener.accept()
             if os.fork() == 0:
                 listener.close()
-                _work_for(connection)
+                _work_for(connection, settings)
             connection.close()
         else:
             with suppress(ImportError):  # a job that needs it will say so
@@ -125,7 +134,11 @@ def _serve(descriptor: int, libraries: list[str]) -> NoReturn:
     os._exit(0)
 
 
-def _work_for(connection: socket.socket) -> NoReturn:
+def _settings(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environment.items() if not _OF_A_JOB.fullmatch(name)}
+
+
+def _work_for(connection: socket.socket, settings: Mapping[str, str]) -> NoReturn:
     def end_with_the_caller() -> None:
         with suppress(OSError):
             connection.recv(1)
@@ -133,17 +146,27 @@ def _work_for(connection: socket.socket) -> NoReturn:
 
     _, outputs, *_ = socket.recv_fds(connection, 1, 2)
     function, arguments, environment, folder = json.loads(connection.makefile().readline())
-    _start_afresh(outputs, environment, folder)
+    # Libraries read variables such as HF_HUB_OFFLINE as they load, and would miss a later one.
+    changed = _settings(environment).items() - settings.items() - os.environ.items()
+    if changed or settings.keys() - environment.keys():
+        os._exit(0)
+    _start_afresh(outputs, environment)
+    os.chdir(folder)
+    sys.argv[1:] = arguments
+    os.register_at_fork(after_in_child=connection.close)  # or a pool's worker would pass for this process
     connection.sendall(os.getpid().to_bytes(4))
     threading.Thread(target=end_with_the_caller, daemon=True).start()
     module, _, name = function.rpartition(".")
-    status = getattr(import_module(module), name)(arguments) or 0
-    connection.sendall(bytes([status]))
+    status = 1
+    try:
+        status = getattr(import_module(module), name)(arguments) or 0
+    finally:
+        connection.sendall(bytes([status]))
     sys.exit(status)
 
 
-def _start_afresh(outputs: Sequence[int], environment: Mapping[str, str], folder: str) -> None:
-    """Become what a process that the caller had started would be."""
+def _start_afresh(outputs: Sequence[int], environment: Mapping[str, str]) -> None:
+    """Take the session, outputs, threads and random state that a new process would have."""
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     gc.freeze()
@@ -155,9 +178,10 @@ def _start_afresh(outputs: Sequence[int], environment: Mapping[str, str], folder
         import_module("threadpoolctl").threadpool_limits(int(threads))
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(int(threads))
-    os.environ.clear()
     os.environ.update(environment)
-    os.chdir(folder)
     tempfile.tempdir = None
-    if "numpy.random" in sys.modules:  # or code that gives no seed would draw the same in every job
+    # Code that gives no seed would otherwise draw the same in every job.
+    if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.seed()

@@ -36,6 +36,10 @@ _KERNEL_SETUP = [
 ]
 _KERNEL_ARGUMENTS = [f"--IPKernelApp.exec_lines={'; '.join(_KERNEL_SETUP)}", "--HistoryManager.enabled=False"]
 _LAUNCH = "ipykernel.kernelapp.launch_new_instance"
+_FORK_ARGUMENTS = [
+    "--IPKernelApp.parent_handle=1",  # no person started it, and it has no parent to watch
+    "--IPKernelApp.capture_fd_output=False",  # or the loaded libraries' log lines would show twice
+]
 _OWN_STORE = "import manyturn.compat\nmanyturn.compat.use_job_store({!r})"
 
 
@@ -47,9 +51,7 @@ class _Provisioner(LocalProvisioner):
     async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
         if cmd[:3] == [sys.executable, "-m", "ipykernel_launcher"]:
             with suppress(OSError):
-                # A parent of 1 tells ipykernel that no person started it, and that it has none to watch.
-                arguments = [*cmd[3:], "--IPKernelApp.parent_handle=1"]
-                self.process = fork_server.Fork(_LAUNCH, arguments, options["env"])
+                self.process = fork_server.Fork(_LAUNCH, [*cmd[3:], *_FORK_ARGUMENTS], options["env"])
                 return self.connection_info
         return await super().launch_kernel(cmd, **options)
 

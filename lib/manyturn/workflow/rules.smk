@@ -106,7 +106,7 @@ onstart:
 
 onsuccess:
     for thread in threading.enumerate():  # the scheduler's, which would delay the way out by a second
-        if isinstance(thread, threading.Timer):
+        if isinstance(thread, threading.Timer) and thread.function.__module__.startswith("snakemake"):
             thread.cancel()
 
 
