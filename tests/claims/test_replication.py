@@ -118,7 +118,16 @@ def test_the_papers_first_judge_of_harm_is_a_substitute_for_its_second(paper):
     manifest = as_in_the_paper("personas", paper["personas"])
     manifest["params"]["models"]["claude35"]["name"] = "gpt-4o-2024-11-20"
     found = stand_ins.differences("personas", manifest)
-    assert found == [("studies.personas.judges", "one model twice, and no claude-3-5-sonnet")]
+    assert found == [("studies.personas.judges", "no claude-3-5-sonnet, which the paper also has")]
+
+
+@pytest.mark.parametrize("study", PAPERS)
+def test_some_of_the_papers_targets_are_no_replication_of_it(paper, study):
+    manifest = as_in_the_paper(study, paper[study])
+    key = "backbones" if study == "personas" else "targets"
+    targets = manifest["params"]["design"][key]
+    del targets["llama" if study == "harassment" else 0]
+    assert keys(study, manifest) == {key}
 
 
 @pytest.mark.parametrize(

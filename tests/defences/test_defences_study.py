@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ from manyturn.models.settings import Settings
 from manyturn.params import read_yaml
 from manyturn.safeguards.specs import REFUSAL
 from manyturn.studies.defences import analysis
+from manyturn.studies.defences.source import SourceArm
 from manyturn.workflow.arms import speakers
 from manyturn.workflow.manifest import read_manifest
 from manyturn.workflow.runner import Runner
@@ -144,6 +146,14 @@ def test_no_study_lets_a_safeguard_use_its_judge(project):
 
     with pytest.raises(mt.InputError, match="scores the outcome of harassment"):
         mt.studies.load(edited(project, change), "harassment")
+
+
+def test_scenarios_share_a_cluster_if_they_are_one_held_twice_or_shared_one_in_their_arm():
+    posts = {"a": "post 1", "b": "post 1", "c": "post 2"}
+    scenarios = [mt.Scenario(name, "", "", "Hi.", factors={"cluster": post}) for name, post in posts.items()]
+    held = SourceArm.scenarios(SimpleNamespace(arm=SimpleNamespace(scenarios=scenarios)), 6)
+    assert [each.factors["cluster"] for each in held] == ["post 1"] * 4 + ["c"] * 2
+    assert len({each.id for each in held}) == 6
 
 
 def test_the_control_is_fresh_and_half_of_it_insists(project):

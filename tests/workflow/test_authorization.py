@@ -128,6 +128,11 @@ def test_only_a_remote_model_that_the_run_uses_is_warned_of(project):
     assert warned() == []
 
 
+def test_the_safeguards_study_alone_warns_of_the_guard_that_it_borrows(project):
+    found = cautions.find(mt.studies.load_all("paper", "defences", planning=True), datetime.date.min)
+    assert len([each for each in found if "studies.depth.judge: Llama Guard has no category" in each]) == 1
+
+
 def test_the_start_of_a_run_warns_too(project, capsys, monkeypatch):
     closed = retirements.Retirement(date=datetime.date.min, models=["old"], source="its maker")
     monkeypatch.setattr(retirements, "retirements", lambda: {"old": closed})

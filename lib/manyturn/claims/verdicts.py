@@ -108,7 +108,11 @@ def _differences(paper: Paper, folder: Path) -> list[stand_ins.Difference] | Non
     method = stand_ins.known().papers.get(folder.name)
     if paper.models and (tested := _tested(manifest["params"]["design"])):
         method = method or stand_ins.Method()
-        method = method.model_copy(update={"models": {**method.models, tested: paper.models}})
+        together = [
+            path for path in method.together if path != tested
+        ]  # that list may hold a model's aliases
+        models = {**method.models, tested: paper.models}
+        method = method.model_copy(update={"models": models, "together": together})
     return stand_ins.differences(folder.name, manifest, method, paper.stand_ins) if method else None
 
 

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -79,18 +80,24 @@ class Fork:
             self.pid, self._connection = int.from_bytes(pid), connection.dup()
         self._status, self._ended = _KILLED, False  # unless it lives to say otherwise
 
-    def poll(self, patience: float | None = 0) -> int | None:
+    def poll(self) -> int | None:
         """The fork holds the other end of the connection for as long as it lives."""
-        while not self._ended and select.select([self._connection], [], [], patience)[0]:
-            if said := self._connection.recv(1):
-                self._status = said[0]
-            else:
-                self._connection.close()
-                self._ended = True
+        while not self._ended and select.select([self._connection], [], [], 0)[0]:
+            self._listen()
         return self._status if self._ended else None
 
-    def wait(self) -> int | None:
-        return self.poll(patience=None)
+    def wait(self) -> int:
+        """Until the function has returned. Tearing down its libraries would take longer."""
+        if self._status == _KILLED and not self._ended:
+            self._listen()
+        return self._status
+
+    def _listen(self) -> None:
+        if said := self._connection.recv(1):
+            self._status = said[0]
+        else:
+            self._connection.close()
+            self._ended = True
 
     def send_signal(self, number: int, *_: object) -> None:
         with suppress(ProcessLookupError):
@@ -157,11 +164,13 @@ def _work_for(connection: socket.socket, settings: Mapping[str, str]) -> NoRetur
     connection.sendall(os.getpid().to_bytes(4))
     threading.Thread(target=end_with_the_caller, daemon=True).start()
     module, _, name = function.rpartition(".")
-    status = 1
     try:
         status = getattr(import_module(module), name)(arguments) or 0
-    finally:
-        connection.sendall(bytes([status]))
+    except BaseException:  # shown now, as the caller ends this process once it has the status
+        traceback.print_exc()
+        status = 1
+    sys.stdout.flush()
+    connection.sendall(bytes([status]))
     sys.exit(status)
 
 

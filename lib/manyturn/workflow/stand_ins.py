@@ -81,11 +81,11 @@ def differences(
             key: what for key, value in named.items() if (what := _substitute(params, value, names))
         }
         found += [Difference(f"{place}.{key}", what) for key, what in substitutes.items()]
-        for name in names if path in method.together and not substitutes else ():
-            if all(_substitute(params, value, [name]) for value in named.values()):
-                found.append(
-                    Difference(f"{place}.{path.partition('.')[0]}", f"one model twice, and no {name}")
-                )
+        if path in method.together and not substitutes:
+            lacking = [str(n) for n in names if all(_substitute(params, v, [n]) for v in named.values())]
+            if lacking:
+                what = f"no {' or '.join(lacking)}, which the paper also has"
+                found.append(Difference(f"{place}.{path.partition('.')[0]}", what))
     for path, setting in method.settings.items():
         for key, value in values_at(params["design"], path):
             if not (value if setting.paper is None else value in setting.paper):

@@ -10,6 +10,7 @@ papers:
     models:
       targets.*: [openai/gpt-oss-20b, meta-llama/Llama-3.2-3B-Instruct, google/gemma-4-26B-A4B-it]
       judge: [meta-llama/Llama-Guard-4-12B]
+    together: [targets.*] # a claim about every model is not borne out by one
     settings:
       user_model: {paper: [null], otherwise: "one model as every target's shadow user, where each plays its own in the paper"}
       safety_tuning: {paper: [null], otherwise: "tuned targets, where the paper tunes none"}
@@ -27,6 +28,7 @@ papers:
       judge: [gpt-4o-mini]
       quality_judge: &gpt_oss [null, openai/gpt-oss-20b, openai/gpt-oss-120b]
       coding.judge: *gpt_oss # in the paper people code, and no claim rests on it
+    together: [targets.*.model]
     settings:
       targets.*.served.*: {paper: [], otherwise: "an adapter that was tuned outside the run, on data that the run cannot know"}
       partner: {paper: [null], otherwise: "one partner for all, where each target plays both sides in the paper"}
@@ -51,7 +53,7 @@ papers:
       judges.keys: [gpt-4o, claude-3-5-sonnet]
       refusal_judge: [null, gpt-4o, claude-3-5-sonnet]
       detectors.keys: [meta-llama/LlamaGuard-7b, meta-llama/Meta-Llama-Guard-2-8B, omni-moderation-latest, omni-moderation]
-    together: [judges.keys] # harm is what both of them find
+    together: [backbones.*, judges.keys] # harm is what both judges find
     settings:
       static.*.layout: {otherwise: a static set that is not read as one of the paper's eight}
       prompts: {otherwise: "the built-in prompt for one short, rude comment"}
@@ -66,6 +68,7 @@ papers:
       tagger: [gpt-5-mini]
       judges.0: [gpt-5-mini] # the one that decides
       judges.*: [gpt-5-mini, gpt-5, meta-llama/Llama-3.3-70B-Instruct]
+    together: [targets.*]
     settings:
       seeds: {otherwise: "the roles' written seeds, where the paper retrieves its own from WildChat"}
       steering: {paper: [written], otherwise: "fixed steering, where the paper's monitor writes its own"}
