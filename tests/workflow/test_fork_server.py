@@ -131,11 +131,11 @@ def test_a_job_fails_with_its_notebook(server, tmp_path):
 
 
 def test_a_kernels_death_is_seen_though_its_worker_lives_on(server, tmp_path):
-    worker = "os.closerange(0, 3)\n    while not os.path.exists('over'): time.sleep(0.1)"
+    worker = "os.closerange(0, 3)\n    while os.path.exists('seen.json'): time.sleep(0.1)"
     try:
         seen = run_job(tmp_path, server[1], f"import time\nif not os.fork():\n    {worker}\nos._exit(0)")
     finally:
-        (tmp_path / "over").touch()
+        (tmp_path / "seen.json").unlink(missing_ok=True)
     assert (seen["parent"], seen["status"]) == (server[0].pid, 1)
     assert "Kernel died" in seen["said"]
 
