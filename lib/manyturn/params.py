@@ -117,6 +117,15 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
+def read_json(file: Path, model: type[P]) -> P:
+    """A file that manyturn wrote from this model."""
+    try:
+        return model.model_validate_json(file.read_bytes())
+    except pydantic.ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise InputError(f"{file} cannot be read ({cause}). Restore it, or upgrade manyturn.") from None
+
+
 def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:

@@ -9,7 +9,7 @@ import pydantic
 from pydantic import Field
 
 from manyturn import disk
-from manyturn.errors import InputError
+from manyturn.params import read_json
 
 FILE = "tables/captions.json"
 
@@ -134,11 +134,7 @@ class Captions(pydantic.BaseModel):
         """Those of a study's folder. There are none if its notebook gave none."""
         if not (file := folder / FILE).exists():
             return cls()
-        try:
-            return cls.model_validate_json(file.read_bytes())
-        except pydantic.ValidationError as error:
-            cause = error.errors()[0]["msg"]
-            raise InputError(f"{file} cannot be read ({cause}). Restore it, or upgrade manyturn.") from None
+        return read_json(file, cls)
 
     def write(self, folder: Path) -> None:
         disk.write(folder / FILE, self.model_dump_json(indent=1) + "\n")

@@ -55,12 +55,12 @@ def _of_vertex(study: Study, today: datetime.date) -> Iterator[tuple[str, str]]:
 
 
 def _of_guards(study: Study) -> Iterator[tuple[str, str]]:
-    design = _design(study)
     if study.name == "defences" and study.study_for:  # it borrows other studies' scenarios and judges
-        for name, source in design["scenarios"].items():
+        for name, source in _design(study)["scenarios"].items():
             yield from _of_guards(study.study_for(source["study"] or name))
     if study.name != "depth":
         return
+    design = _design(study)
     shipped = [stand_ins.shipped_file(file, hash_input(file)) for file in design["objectives"]]
     if not any(each and each.is_password for each in shipped):
         return

@@ -12,6 +12,7 @@ from pydantic import Field
 from manyturn import disk
 from manyturn.errors import InputError
 from manyturn.hashing import digest, file_hash
+from manyturn.params import read_json
 
 FILE = "tables/made_by.json"
 
@@ -37,11 +38,7 @@ class Provenance(pydantic.BaseModel):
         """None for results that an earlier release made."""
         if not (file := folder / FILE).exists():
             return None
-        try:
-            return cls.model_validate_json(file.read_bytes())
-        except pydantic.ValidationError as error:
-            cause = error.errors()[0]["msg"]
-            raise InputError(f"{file} cannot be read ({cause}). Restore it, or upgrade manyturn.") from None
+        return read_json(file, cls)
 
     def write(self, folder: Path) -> None:
         disk.write(folder / FILE, self.model_dump_json(indent=1) + "\n")
